@@ -32,10 +32,10 @@ def on_third_row(session, monkeypatch, action):
     learner = session.model.learner
     learn = learner.test_then_train
 
-    def interrupted(X, y):
+    def interrupted(*rows):
         if session.learned == 2:
             action()
-        return learn(X, y)
+        return learn(*rows)
 
     monkeypatch.setattr(learner, "test_then_train", interrupted)
 

@@ -3,11 +3,12 @@
 `X` is a C-ordered float64 matrix of raw values. NaN is a missing cell and nothing is infinite. A
 categorical column holds codes 0, 1, ... in order of first appearance; an unknown category is a
 code that no learned row had. `y` holds int64 class codes 0, 1, ... in order of first appearance.
-Learners do not write to either.
+`weights` is None, which stands for 1 in each row, or a C-ordered float64 vector of positive numbers
+small enough that sums stay finite. Only their ratios matter. Learners write to none of the three.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Self
 
@@ -17,8 +18,8 @@ from evergrow.arrays import Bools, Floats, Ints
 from evergrow.errors import UnsupportedError
 from evergrow.learners.state import Shape
 
-# Batches of (X, y) that can be iterated more than once, such as a list or a file on disk.
-Rows = Iterable[tuple[Floats, Ints]]
+# Batches of (X, y, weights) that can be iterated more than once, such as a list or a file on disk.
+Rows = Iterable[tuple[Floats, Ints, Floats | None]]
 
 NO_ANSWER = -1
 
@@ -43,12 +44,16 @@ class Learner(ABC):
     @abstractmethod
     def n_neurons(self) -> int: ...
 
+    @property
+    def n_trees(self) -> int:
+        return 0
+
     @abstractmethod
     def fit(self, rows: Rows) -> None:
         """Learn a whole table, starting empty, and settle."""
 
     @abstractmethod
-    def learn(self, X: Floats, y: Ints) -> None:
+    def learn(self, X: Floats, y: Ints, weights: Floats | None = None) -> None:
         """Learn more rows, in order. A batch method raises `UnsupportedError`."""
 
     @abstractmethod
@@ -59,14 +64,22 @@ class Learner(ABC):
     def probabilities(self, X: Floats) -> Floats:
         """Shape (rows, n_classes), in the same order within a row as the scores."""
 
-    def test_then_train(self, X: Floats, y: Ints) -> Ints:
+    def test_then_train(self, X: Floats, y: Ints, weights: Floats | None = None) -> Ints:
         """Each row's predicted code before it is learned; `NO_ANSWER` while the model is empty."""
         answers = np.full(len(y), NO_ANSWER)
         for i in range(len(y)):
+            row = slice(i, i + 1)
             if self.n_classes:
-                answers[i] = self.scores(X[i : i + 1]).argmax()
-            self.learn(X[i : i + 1], y[i : i + 1])
+                answers[i] = self.for_next_row().scores(X[row]).argmax()
+            self.learn(X[row], y[row], None if weights is None else weights[row])
         return answers
+
+    def for_next_row(self) -> "Learner":
+        """A view that answers as for a delay of 0, unless the settings name a `label_delay`.
+
+        It is cheap to ask for, shares this learner's state and stays current as that learns.
+        """
+        return self
 
     def settle(self) -> None:  # noqa: B027 - optional
         """Finish the work that `learn` put off, as at the end of a file."""
@@ -96,13 +109,24 @@ class Learner(ABC):
         """Facts particular to the method, as JSON values."""
         return {}
 
+    def refuse_weights(self, weights: Floats | None) -> None:
+        """For a method whose equations have no place for them."""
+        if weights is not None:
+            raise self.unsupported("weigh rows (sample_weight, --weight)")
+
+    def unweighted(self, rows: Rows) -> Iterator[tuple[Floats, Ints]]:
+        """One pass over the batches, refusing any that has weights."""
+        for X, y, weights in rows:
+            self.refuse_weights(weights)
+            yield X, y
+
     def unsupported(self, action: str) -> UnsupportedError:
         return UnsupportedError(
             f"the method '{self.method}' cannot {action}; the default method, 'growing', can"
         )
 
 
-def gather(rows: Rows) -> tuple[Floats, Ints]:
+def gather(rows: Iterable[tuple[Floats, Ints]]) -> tuple[Floats, Ints]:
     """All batches as one table, for the methods that hold it in memory."""
     matrices, labels = zip(*rows, strict=True)
     if len(labels) == 1:

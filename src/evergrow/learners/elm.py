@@ -105,12 +105,12 @@ class ELMLearner(RandomNetwork):
 
     settings: ELMSettings = field(default_factory=ELMSettings)
 
-    def learn(self, X: Floats, y: Ints) -> None:
+    def learn(self, X: Floats, y: Ints, weights: Floats | None = None) -> None:
         raise self.unsupported("learn more rows")
 
     @one_blas_thread()
     def fit(self, rows: Rows) -> None:
-        X, y = gather(rows)
+        X, y = gather(self.unweighted(rows))
         scaling = Scaling.by_range([X], self.categorical)
         sizes = [size for size in SIZES if size <= max(len(y), SIZES[0])]
         sizes = [self.settings.n_hidden] if self.settings.n_hidden else sizes

@@ -147,17 +147,18 @@ class SequentialLearner(ScaledLearner):
 
     def fit(self, rows: Rows) -> None:
         self.scaling = self.given_scale() or Scaling.by_range(
-            (X for X, _ in rows), self.categorical
+            (X for X, _ in self.unweighted(rows)), self.categorical
         )
         self.restart()
-        for X, y in rows:
+        for X, y in self.unweighted(rows):
             self.learn(X, y)
         self.settle()
 
-    def learn(self, X: Floats, y: Ints) -> None:
-        self.test_then_train(X, y)
+    def learn(self, X: Floats, y: Ints, weights: Floats | None = None) -> None:
+        self.test_then_train(X, y, weights)
 
-    def test_then_train(self, X: Floats, y: Ints) -> Ints:
+    def test_then_train(self, X: Floats, y: Ints, weights: Floats | None = None) -> Ints:
+        self.refuse_weights(weights)
         answers = np.full(len(y), NO_ANSWER)
         if self.scaling is None and len(y):
             self.scaling = self.given_scale()

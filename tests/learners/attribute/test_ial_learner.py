@@ -17,7 +17,7 @@ both_presets = pytest.mark.parametrize("preset", ["tuned", "published"])
 def fitted(X, y, **settings):
     learner = IALLearner(settings=IALSettings(**settings))
     learner.set_columns(np.zeros(X.shape[1], bool))
-    learner.fit([(X, y)])
+    learner.fit([(X, y, None)])
     return learner
 
 

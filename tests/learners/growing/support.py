@@ -27,7 +27,7 @@ def streamed(X, y, **settings):
 
 def fitted(X, y, **settings):
     learner = empty(X.shape[1], **settings)
-    learner.fit([(X, y)])
+    learner.fit([(X, y, None)])
     return learner
 
 

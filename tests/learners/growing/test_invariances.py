@@ -67,7 +67,7 @@ def test_a_rows_scores_do_not_depend_on_its_batch():
 def test_fit_past_the_reserve_does_not_depend_on_the_batches():
     X, y = blobs(5000, spread=2)
     whole, pieces = fitted(X[:4000], y[:4000], max_memory=70_000), empty(4, max_memory=70_000)
-    pieces.fit([(X[rows], y[rows]) for rows in np.split(np.arange(4000), [500, 1234, 3999])])
+    pieces.fit([(X[rows], y[rows], None) for rows in np.split(np.arange(4000), [500, 1234, 3999])])
     assert whole.summary()["strategies"]["deleted"] > 3000
     assert np.array_equal(whole.scores(X), pieces.scores(X))
     unbounded = accuracy(fitted(X[:4000], y[:4000]), X[4000:], y[4000:])

@@ -31,7 +31,7 @@ def fitted(X, y, parts=5, **settings):
     learner, pieces = empty(**settings), np.array_split(np.arange(len(y)), parts)
 
     def run(step):
-        return step.merged([step(i, [(X[rows], y[rows])]) for i, rows in enumerate(pieces)])
+        return step.merged([step(i, [(X[rows], y[rows], None)]) for i, rows in enumerate(pieces)])
 
     partitioned.fit(learner, np.bincount(y), run)
     return learner
@@ -58,7 +58,9 @@ def summing_pass(X, y):
 def test_summed_matrices_follow_their_equations():
     X, y = blobs(20_000, 1)
     step = summing_pass(X, y)
-    sums = step.merged([step(0, [(X[:18_000], y[:18_000])]), step(1, [(X[18_000:], y[18_000:])])])
+    sums = step.merged(
+        [step(0, [(X[:18_000], y[:18_000], None)]), step(1, [(X[18_000:], y[18_000:], None)])]
+    )
 
     Z = step.surface.metric.embed(X).astype(float)
     H = np.c_[2 ** (-0.3 * np.square(Z[:, None] - Z[:20]).sum(axis=2)), np.ones(len(Z))]
@@ -74,29 +76,31 @@ def test_summed_matrices_follow_their_equations():
 def test_a_pass_draws_the_same_rows_in_any_batches():
     X, y = blobs(3000, 1)
     step = summing_pass(X, y)
-    whole = step(4, [(X, y)]).samples["reserve"]
-    split = step(4, [(X[:7], y[:7]), (X[7:], y[7:])]).samples["reserve"]
+    whole = step(4, [(X, y, None)]).samples["reserve"]
+    split = step(4, [(X[:7], y[:7], None), (X[7:], y[7:], None)]).samples["reserve"]
     np.testing.assert_array_equal(whole.rows, split.rows)
-    assert not np.array_equal(whole.rows[:5], step(5, [(X, y)]).samples["reserve"].rows[:5])
+    assert not np.array_equal(whole.rows[:5], step(5, [(X, y, None)]).samples["reserve"].rows[:5])
 
 
 def test_held_rows_are_kept_out_of_every_sum_and_sample():
     X, y = blobs(3000, 1)
     holding, every = Lottery(np.full(3, 0.2)), Lottery(np.ones(3))
-    first = Pass(0, 0, {"reserve": every}, holding, np.ones(3, np.float32))(0, [(X, y)]).samples
+    first = Pass(0, 0, {"reserve": every}, holding, np.ones(3, np.float32))(
+        0, [(X, y, None)]
+    ).samples
     free = ~np.isin(X[:, 0], first["held"].rows[:, 0])
     assert 500 < np.sum(~free) < 700
     np.testing.assert_array_equal(first["reserve"].rows, X[free])
     step = summing_pass(X, y)
-    later = Pass(0, 3, step.lotteries, holding, step.class_weights, step.surface)(0, [(X, y)])
-    expected = step(0, [(X[free], y[free])])
+    later = Pass(0, 3, step.lotteries, holding, step.class_weights, step.surface)(0, [(X, y, None)])
+    expected = step(0, [(X[free], y[free], None)])
     np.testing.assert_allclose(later.pull, expected.pull, rtol=1e-3, atol=0.05)
     np.testing.assert_allclose(later.gram, expected.gram, rtol=1e-3, atol=0.05)
 
 
 def test_partitions_of_one_class_beat_one_machine_of_the_same_memory(by_class):
     alone, test = empty(), blobs(30_000, 2)
-    alone.fit([blobs(40_000, 1)])
+    alone.fit([(*blobs(40_000, 1), None)])
     assert accuracy(by_class, *test) > accuracy(alone, *test)
     assert by_class.n_neurons <= SMALL["max_neurons"]
     assert count_bytes(by_class) <= SMALL["max_memory"]
@@ -126,7 +130,7 @@ def test_the_reserve_stands_for_the_table_and_learning_goes_on(by_class):
 def test_a_table_that_fits_the_reserve_gives_the_model_of_one_machine():
     X, y = blobs(400, 1)
     alone = empty()
-    alone.fit([(X, y)])
+    alone.fit([(X, y, None)])
     np.testing.assert_array_equal(fitted(X, y).scores(X), alone.scores(X))
 
 

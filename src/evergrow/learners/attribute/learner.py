@@ -85,7 +85,7 @@ class IALLearner(ScaledLearner):
         }
 
     def fit(self, rows: Rows) -> None:
-        self.grow(*gather(rows))
+        self.grow(*gather(self.unweighted(rows)))
 
     def set_columns(self, categorical: Bools) -> None:
         self.n_columns, self.categorical = len(categorical), categorical.copy()
@@ -94,7 +94,8 @@ class IALLearner(ScaledLearner):
             for X, y in self.waiting
         ]
 
-    def learn(self, X: Floats, y: Ints) -> None:
+    def learn(self, X: Floats, y: Ints, weights: Floats | None = None) -> None:
+        self.refuse_weights(weights)
         if not 0 < len(self.order) < self.n_columns:
             raise self.unsupported("learn more rows unless they bring new columns")
         if y.max(initial=0) >= self.n_classes:

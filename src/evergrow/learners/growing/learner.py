@@ -41,10 +41,10 @@ class GrowingLearner(Core):
         if self.monitor.rows:
             settling.settle(self)
 
-    def learn(self, X: Floats, y: Ints) -> None:
-        self.test_then_train(X, y)
+    def learn(self, X: Floats, y: Ints, weights: Floats | None = None) -> None:
+        self.test_then_train(X, y, weights)
 
-    def test_then_train(self, X: Floats, y: Ints) -> Ints:
+    def test_then_train(self, X: Floats, y: Ints, weights: Floats | None = None) -> Ints:
         X, y = as_rows(X), np.ascontiguousarray(y, np.int64)
         answers, at = np.empty(len(y), np.int64), 0
         while at < len(y):

@@ -50,7 +50,7 @@ def fit(core: Core, class_counts: Ints, run: Run) -> None:
     ones = np.ones(len(class_counts))
     everything = Pass(0, 0, {"all": Lottery(ones)}, Lottery(0 * ones), ones.astype(np.float32))
     rows = run(everything).samples["all"]
-    settling.fit(core, [(rows.rows, rows.labels)])
+    settling.fit(core, [(rows.rows, rows.labels, None)])
 
 
 class _Fit:

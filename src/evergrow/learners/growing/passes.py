@@ -138,7 +138,7 @@ class Pass:
         holding = np.random.default_rng([self.seed, partition, 0])
         drawing = np.random.default_rng([self.seed, partition, 1 + self.number])
         total = Sums()
-        for X, y in table:
+        for X, y, _ in table:
             for start in range(0, len(y), CHUNK):
                 rows = Reserve.of(X[start : start + CHUNK], y[start : start + CHUNK], 0)
                 luck = drawing.random((len(rows), len(self.lotteries)))

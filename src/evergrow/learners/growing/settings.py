@@ -5,6 +5,7 @@ from numbers import Integral
 
 from evergrow.errors import InputError, LimitError
 from evergrow.kernels.tiles import TILE
+from evergrow.learners import UNITS
 
 MAX_RESERVE = 24_576  # rows
 MIN_RESERVE = 16
@@ -16,17 +17,24 @@ class GrowingSettings:
     max_memory: int = 512 * 2**20  # bytes
     balanced: bool = False
     random_state: int = 0
+    units: str = "auto"
+    label_delay: int | None = None  # rows; None for answers that hold for any later row
 
     def __post_init__(self) -> None:
         for name, least in (("max_neurons", 1), ("max_memory", 1), ("random_state", 0)):
-            value = getattr(self, name)
-            if (
-                isinstance(value, bool)
-                or not isinstance(value, Integral)
-                or not least <= int(value) < 2**63
-            ):
-                raise InputError(f"{name} must be a whole number of {least} or more, not {value!r}")
-            object.__setattr__(self, name, int(value))
+            self._require_whole(name, least)
+        if self.label_delay is not None:
+            self._require_whole("label_delay", 0)
+        if not (isinstance(self.units, str) and self.units in UNITS):
+            choices = ", ".join(map(repr, UNITS))
+            raise InputError(f"units must be one of {choices}, not {self.units!r}")
+
+    def _require_whole(self, name: str, least: int) -> None:
+        value = getattr(self, name)
+        is_whole = isinstance(value, Integral) and not isinstance(value, bool)
+        if not (is_whole and least <= int(value) < 2**63):
+            raise InputError(f"{name} must be a whole number of {least} or more, not {value!r}")
+        object.__setattr__(self, name, int(value))
 
 
 @dataclass(frozen=True)

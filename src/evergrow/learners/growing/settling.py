@@ -29,14 +29,15 @@ def fit(core: Core, rows: Rows) -> None:
     Past the reserve's size, a small network marks the easy rows, and those are thinned most.
     """
     marked_at = 0
-    for table, labels in rows:
+    for table, labels, weights in rows:
         start = 0
         while start < len(labels):
             most = core.budget().rows
             # Thinning comes at fixed row counts, so the sizes of the batches do not matter.
             block = max(most, 256)
             stop = start + block - core.monitor.rows % block
-            _take_in(core, table[start:stop], labels[start:stop], marked_at > 0)
+            shares = None if weights is None else weights[start:stop]
+            _take_in(core, table[start:stop], labels[start:stop], shares, marked_at > 0)
             start, reserve, now = stop, core.stored(), core.monitor.rows
             if len(reserve) <= most or now % block:
                 continue
@@ -144,13 +145,15 @@ def _best_fit(
     return problem, solution, trial if len(trial.y) >= 128 else tuner.trial(core.recipe)
 
 
-def _take_in(core: Core, X: Floats, y: Ints, mark: bool) -> None:
+def _take_in(core: Core, X: Floats, y: Ints, weights: Floats | None, mark: bool) -> None:
     while core.n_classes <= y.max():
         core.add_class()
     unused = core.first_values == NEVER
     if unused.any():
         core.first_values[unused & ~np.isnan(X).all(axis=0)] = 0
     rows = Reserve.of(X, y, core.monitor.rows)
+    if weights is not None:
+        rows.weights[:] = weights
     if mark:
         rows.margins[:] = margins_of(core.outputs(X, PROJECTED_ONLY), y)[0]
     core.reserve = core.stored().joined(rows)

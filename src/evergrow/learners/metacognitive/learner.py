@@ -68,20 +68,20 @@ class MetacognitiveLearner(SequentialLearner):
         shuffle = self.settings.shuffle
         self.shuffled = grouped_by_class(rows) if shuffle is None else shuffle
         if self.shuffled or self.settings.search:
-            X, y = gather(rows)
+            X, y = gather(self.unweighted(rows))
             if self.shuffled:
                 order = np.random.default_rng(self.settings.random_state).permutation(len(y))
                 X, y = X[order], y[order]
             if self.settings.search:
                 self.chosen = choose_thresholds(self._trained, X, y, self.settings)
-            rows = [(X, y)]
+            rows = [(X, y, None)]
         super().fit(rows)
 
     def _trained(self, thresholds: Thresholds, X: Floats, y: Ints) -> Self:
         settings = replace(self.settings, thresholds=thresholds, search=0, shuffle=False)
         trial = type(self)(settings=settings)
         trial.set_columns(self.categorical)
-        trial.fit([(X, y)])
+        trial.fit([(X, y, None)])
         return trial
 
     def restart(self) -> None:

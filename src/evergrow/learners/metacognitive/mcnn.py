@@ -92,7 +92,7 @@ class McNNLearner(MetacognitiveLearner):
         net.centres[:, : net.size] += steps[1:-n_classes]
         net.weights[:-1, : net.size] += steps[-n_classes:]
 
-    def test_then_train(self, X: Floats, y: Ints) -> Ints:
+    def test_then_train(self, X: Floats, y: Ints, weights: Floats | None = None) -> Ints:
         n_first, n_rows = len(self.first_labels), len(y)
         if (n_first + len(y)).bit_length() > n_first.bit_length():
             n_rows += n_first  # they are learned again on a new scale
@@ -101,7 +101,7 @@ class McNNLearner(MetacognitiveLearner):
         new_inputs = len(y) * int(self.categorical.sum())
         new_kinds = new_inputs + max(int(y.max(initial=0)) + 1 - self.n_classes, 0)
         with self._undone_if_refused(n_rows, new_kinds):
-            return super().test_then_train(X, y)
+            return super().test_then_train(X, y, weights)
 
     def settle(self) -> None:
         with self._undone_if_refused(self.reserve.size, 0):

@@ -10,7 +10,7 @@ from evergrow.learners.base import Rows
 def grouped_by_class(rows: Rows) -> bool:
     """Whether the label changes from row to row far less often than in a shuffled table."""
     counts, changes, last = Counter[int](), 0, np.zeros(0, np.int64)
-    for _, y in rows:
+    for _, y, _ in rows:
         labels = np.concatenate([last, y])
         changes, last = changes + int(np.count_nonzero(np.diff(labels))), labels[-1:]
         counts.update(y.tolist())
