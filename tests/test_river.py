@@ -113,3 +113,28 @@ def test_a_bad_cell_among_plain_numbers_is_refused(cell):
         with pytest.raises(InputError):
             call({"a": cell, "b": 1.0})
     assert state(model.model) == before
+
+
+@pytest.mark.parametrize("frame", [FRAME, FRAME[["weight", "pulse"]]])
+def test_weights_reach_the_learner_from_one_row_or_many(frame, handed):
+    weights = np.arange(len(Y)) % 4
+    single, many = GrowingRBFClassifier(), GrowingRBFClassifier()
+    for row, label, weight in zip(frame.to_dict("records"), Y, weights, strict=True):
+        single.learn_one(row, label, w=weight)
+    many.learn_many(frame, Y, w=pd.Series(weights))
+    assert handed == weights[weights > 0].tolist() * 2
+    assert state(single.model) == state(many.model)
+
+
+def test_a_row_without_a_weight_costs_no_array(handed):
+    GrowingRBFClassifier().learn_one({"a": 1.0}, "x")
+    assert handed == [None]
+
+
+@pytest.mark.parametrize("weight", [-1.0, np.inf, np.nan, None, "1", [1.0], np.ones(2)])
+def test_a_bad_weight_changes_nothing(model, weight):
+    before = state(model.model)
+    with pytest.raises(InputError, match="weight must be"):
+        model.learn_one(ROWS[0], "new", weight)
+    model.learn_one(ROWS[0] | {"ward": "roof", "floor": 3}, "new", 0.0)
+    assert state(model.model) == before

@@ -1,5 +1,6 @@
 """The default classifier for River: one dict at a time, with keys that come and go."""
 
+from functools import partial
 from typing import Any, Self
 
 import narwhals as nw
@@ -23,6 +24,8 @@ class GrowingRBFClassifier(base.Classifier):
 
     It needs no scaler or encoder in front of it. An absent key is a missing value. The
     parameters are those of `evergrow.GrowingRBFClassifier`, with `seed` for `random_state`.
+    `label_delay` is 0 here, as in progressive validation. That default is not saved, so the model
+    file gives other interfaces answers that hold for any later row.
 
     Examples
     --------
@@ -38,17 +41,27 @@ class GrowingRBFClassifier(base.Classifier):
         max_memory: int = GrowingSettings.max_memory,
         class_weight: ClassWeight = None,
         seed: int | None = GrowingSettings.random_state,
+        units: str = GrowingSettings.units,
+        label_delay: int | None = 0,
     ) -> None:
         self.max_neurons = max_neurons
         self.max_memory = max_memory
         self.class_weight = class_weight
         self.seed = seed
-        self.model = Model.create(
+        self.units = units
+        self.label_delay = label_delay
+        create = partial(
+            Model.create,
             max_neurons=max_neurons,
             max_memory=max_memory,
             class_weight=class_weight,
             random_state=np.random.default_rng().integers(2**31) if seed is None else seed,
+            units=units,
         )
+        self.model = create(label_delay=label_delay)
+        if self.model.settings.label_delay == 0:  # once checked, since False equals 0 too
+            self.model = create(label_delay=None)
+            self.model.next_row = True
 
     @property
     def _multiclass(self) -> bool:
@@ -58,8 +71,13 @@ class GrowingRBFClassifier(base.Classifier):
     def n_neurons(self) -> int:
         return self.model.learner.n_neurons
 
-    def learn_one(self, x: dict[Any, Any], y: Any) -> None:
-        self.model.learn_row(x, y)
+    @property
+    def n_trees(self) -> int:
+        return self.model.learner.n_trees
+
+    def learn_one(self, x: dict[Any, Any], y: Any, w: float = 1.0) -> None:
+        """`w` says how much the row counts beside the others; at 0 it is as if absent."""
+        self.model.learn_row(x, y, w)
 
     def predict_one(self, x: dict[Any, Any], **kwargs: Any) -> Any:
         """The label, or None while the model is empty."""
@@ -90,9 +108,9 @@ class GrowingRBFClassifier(base.Classifier):
         """The neurons and columns behind the prediction; nothing while the model is empty."""
         return self.model.explain(_row(x)).row(0, top) if self.model.counts else {}
 
-    def learn_many(self, X: Any, y: Any) -> None:
+    def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
         """The same as `learn_one` on each row of a pandas or Polars frame, but quicker."""
-        self.model.learn(_rows(X, y))
+        self.model.learn(_rows(X, y, w))
 
     def predict_many(self, X: Any) -> Any:
         """A series of labels, of the same library as `X` and with its index."""
@@ -118,8 +136,14 @@ class GrowingRBFClassifier(base.Classifier):
         if not isinstance(settings := model.settings, GrowingSettings):
             raise UnsupportedError(f"{path} holds a '{model.method}' model; use evergrow.load")
         loaded = cls(
-            settings.max_neurons, settings.max_memory, model.class_weight, settings.random_state
+            settings.max_neurons,
+            settings.max_memory,
+            model.class_weight,
+            settings.random_state,
+            settings.units,
+            settings.label_delay or 0,
         )
+        model.next_row = True
         loaded.model = model
         return loaded
 
@@ -128,7 +152,7 @@ def _row(x: dict[Any, Any]) -> Batch:
     return Batch.from_row(x, any_keys=True)
 
 
-def _rows(X: Any, y: Any = None) -> Batch:
-    batch = Batch.from_data(X, y)
+def _rows(X: Any, y: Any = None, w: Any = None) -> Batch:
+    batch = Batch.from_data(X, y, w)
     batch.from_dict = batch.any_keys = True
     return batch

@@ -26,7 +26,13 @@ def model():
     return GrowingRBFClassifier().fit(FRAME, Y)
 
 
-@parametrize_with_checks([GrowingRBFClassifier()])
+def expected_failures(_):
+    reason = "rows are sampled and held out at random, so a weight is not the same as repeats"
+    kinds = ("dense", "sparse")
+    return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in kinds}
+
+
+@parametrize_with_checks([GrowingRBFClassifier()], expected_failed_checks=expected_failures)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 

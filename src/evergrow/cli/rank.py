@@ -86,7 +86,7 @@ def command(
     if len(lesson.classes) < 2:
         found = "only one class" if len(lesson.classes) else "no labels"
         raise InputError(f"{layout.target!r} has {found}, so there is nothing to separate")
-    X, y = gather((X, y) for _, X, y in lesson.pieces())
+    X, y = gather((X, y) for _, X, y, _ in lesson.pieces())
     names, categorical = lesson.schema.names, lesson.schema.categorical
 
     with progress("Ranking"):

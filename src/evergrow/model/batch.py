@@ -11,6 +11,7 @@ from evergrow.arrays import Floats
 from evergrow.errors import InputError
 from evergrow.model.inputs import look_up, read_dicts, read_labels, read_row, read_table
 from evergrow.model.limits import BLOCK_CELLS
+from evergrow.model.row_weights import read_row_weights
 
 FLOAT = np.dtype(np.float64)
 
@@ -22,6 +23,8 @@ class Batch:
     `values` has shape (rows, columns), with NaN for a missing cell; it may be a SciPy CSR matrix.
     A text column holds indices into `categories[position]`, a list that belongs to this batch
     alone. `names` is None for a plain array. `labels` has None or NaN where a row has no label.
+    `weights` says how much each row counts, and None that each counts as 1. A row of weight 0 may
+    be answered, but is neither learned nor measured.
 
     With `from_file`, labels and categories are the text that the file had, and are matched by
     the rules for files. With `from_dict`, an absent column is a missing cell and the order of
@@ -36,6 +39,7 @@ class Batch:
     from_file: bool = False
     from_dict: bool = False
     any_keys: bool = False
+    weights: Floats | None = None
 
     def __len__(self) -> int:
         return int(self.values.shape[0])
@@ -45,7 +49,7 @@ class Batch:
         return not isinstance(self.values, np.ndarray)
 
     @classmethod
-    def from_data(cls, X: Any, y: Any = None) -> "Batch":
+    def from_data(cls, X: Any, y: Any = None, weights: Any = None) -> "Batch":
         """Rows from an array, nested lists, a sparse matrix, a frame or a list of dicts.
 
         >>> batch = Batch.from_data([[1.5, "red"], [None, "blue"]], ["a", "b"])
@@ -57,6 +61,7 @@ class Batch:
         elif isinstance(X, Mapping):
             batch = cls(*read_row(X), from_dict=True)
             y = [y] if np.isscalar(y) else y
+            weights = [weights] if weights is not None and np.isscalar(weights) else weights
         elif isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
             batch = cls(*read_dicts(X), from_dict=True)
         else:
@@ -68,6 +73,8 @@ class Batch:
                 raise InputError(
                     f"X has {len(batch):,} rows but y has {len(batch.labels):,} labels"
                 )
+        if weights is not None:
+            batch.weights = read_row_weights(weights, len(batch))
         return batch
 
     @classmethod
@@ -89,7 +96,12 @@ class Batch:
         """The rows that a slice, a mask or a list of positions picks."""
         picked = rows if isinstance(rows, slice | np.ndarray) else np.array(rows, np.int64)
         labels = None if self.labels is None else self.labels[picked]
-        return replace(self, values=self.values[picked], labels=labels)
+        weights = None if self.weights is None else self.weights[picked]
+        return replace(self, values=self.values[picked], labels=labels, weights=weights)
+
+    def without_weightless(self) -> "Batch":
+        """The rows whose weight is not 0."""
+        return self if self.weights is None or self.weights.all() else self.take(self.weights > 0)
 
     def blocks(self) -> Iterator["Batch"]:
         """The same rows as dense batches: this one, or a sparse one a piece at a time."""
@@ -114,22 +126,29 @@ class Batch:
         if len({(part.names, part.values.shape[1], part.labels is None) for part in parts}) > 1:
             raise InputError("batches with different columns cannot be joined")
         labels = None if first.labels is None else _join_labels(parts)
+        first = replace(first, labels=labels, weights=_join_weights(parts))
         if any(part.sparse for part in parts):
             from scipy.sparse import csr_array, vstack
 
             values = vstack([csr_array(part.values) for part in parts], format="csr")
-            return replace(first, values=values, labels=labels)
+            return replace(first, values=values)
         values = np.concatenate([part.values for part in parts])
         categories = {}
         for j in sorted({j for part in parts for j in part.categories}):
             values[:, j], categories[j] = _join_text(parts, j)
-        return replace(first, values=values, categories=categories, labels=labels)
+        return replace(first, values=values, categories=categories)
 
 
 def _join_labels(parts: list[Batch]) -> NDArray[Any]:
     labels = [part.labels for part in parts if part.labels is not None]
     alike = len({part.dtype.kind for part in labels}) == 1
     return np.concatenate(labels, dtype=None if alike else object)
+
+
+def _join_weights(parts: list[Batch]) -> Floats | None:
+    if all(part.weights is None for part in parts):
+        return None
+    return np.concatenate([np.ones(len(p)) if p.weights is None else p.weights for p in parts])
 
 
 def _join_text(parts: list[Batch], j: int) -> tuple[Floats, list[Any]]:

@@ -92,7 +92,7 @@ def read_labels(y: Any) -> NDArray[Any]:
     elif isinstance(y, list | tuple | set | frozenset) and not _numpy_keeps_types(y):
         labels = object_array(y)
     else:
-        labels = _as_array(y, "y")
+        labels = as_array(y, "y")
     if labels.ndim == 2 and labels.shape[1] == 1:
         labels = labels[:, 0]
     if labels.ndim != 1:
@@ -114,7 +114,7 @@ def _numpy_keeps_types(y: Collection[Any]) -> bool:
     return kind in (str, float, bool, list, np.ndarray) or issubclass(kind, np.generic)
 
 
-def _as_array(data: Any, what: str) -> NDArray[Any]:
+def as_array(data: Any, what: str) -> NDArray[Any]:
     if isinstance(data, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(data), np.array(None), data.data)
     try:
@@ -145,7 +145,7 @@ def _check_shape(X: Any) -> None:
 
 
 def _read_array(X: Any) -> Table:
-    array = _as_array(X, "X")
+    array = as_array(X, "X")
     if array.dtype.names and array.ndim == 1:
         names = array.dtype.names
         values, categories = _read_columns((array[name] for name in names), names, len(array))

@@ -34,23 +34,25 @@ class Lesson:
     schema: Schema
     classes: Classes
     match: Match
-    labelled: Bools  # which rows of the original batch have a label
+    labelled: Bools  # which rows of the original batch have a label, and a weight above 0
     batch: Batch  # those rows
     codes: Ints
     X: Floats | None  # None for a sparse batch, which is encoded a block at a time
     overheads: dict[int, int]  # row: the bytes of names and labels to reckon with from there on
     changes: Changes
 
-    def pieces(self, cuts: Ints | None = None) -> Iterator[tuple[int, Floats, Ints]]:
-        """The first row, matrix and codes of each run of rows between cuts."""
+    def pieces(self, cuts: Ints | None = None) -> Iterator[tuple[int, Floats, Ints, Floats | None]]:
+        """The first row, matrix, codes and weights of each run of rows between cuts."""
+        weights = self.batch.weights
         edges = sorted({0, len(self.codes), *(() if cuts is None else cuts.tolist())})
         for start, stop in pairwise(edges):
             if self.X is not None:
-                yield start, self.X[start:stop], self.codes[start:stop]
+                run = slice(start, stop)
+                yield start, self.X[run], self.codes[run], None if weights is None else weights[run]
                 continue
             for block in self.batch.take(slice(start, stop)).blocks():
                 codes = self.codes[start : start + len(block)]
-                yield start, self.schema.encode(block, self.match), codes
+                yield start, self.schema.encode(block, self.match), codes, block.weights
                 start += len(block)
 
 
@@ -62,15 +64,13 @@ def prepare(
     label_case: LabelCase,
     confirm_columns: bool,
 ) -> Lesson:
-    if batch.labels is None:
-        raise InputError("learning requires y to be passed, but the target y is None")
-    grown_classes, codes = classes.encode(batch.labels, batch.from_file, label_case)
+    grown_classes, codes, n_present = encode_labels(batch, classes, label_case)
     grown, match, found = _match_columns(batch, schema, ignored)
     if not (confirm_columns or batch.from_dict):
         refuse_misspelling(found, batch)
     labelled = (codes >= 0) & bool(grown.names)
     if not labelled.any():
-        nothing = Changes(skipped=len(batch))
+        nothing = Changes(skipped=n_present)
         return Lesson(schema, classes, SAME, labelled, batch, codes[:0], None, {}, nothing)
     if not labelled.all():
         batch, codes = batch.take(labelled), codes[labelled]
@@ -89,7 +89,7 @@ def prepare(
     X = None if batch.sparse else grown.encode(batch, match)
     changes = Changes(
         rows=len(codes),
-        skipped=len(labelled) - len(codes),
+        skipped=n_present - len(codes),
         new_classes=tuple(grown_classes.by_code[len(classes) : len(grown_classes)].tolist()),
         new_columns=found.new if schema.names else (),
         absent_columns=found.absent,
@@ -102,6 +102,22 @@ def prepare(
     )
     overheads = _overheads(schema.n_bytes + classes.n_bytes, start, growth)
     return Lesson(grown, grown_classes, match, labelled, batch, codes, X, overheads, changes)
+
+
+def encode_labels(
+    batch: Batch, classes: Classes, label_case: LabelCase
+) -> tuple[Classes, Ints, int]:
+    """The classes with any new ones, each row's code, and how many rows have a weight above 0.
+
+    The code is -1 for a row without a label, and for one of weight 0, which brings no class.
+    """
+    if batch.labels is None:
+        raise InputError("learning requires y to be passed, but the target y is None")
+    if batch.weights is None:
+        return *classes.encode(batch.labels, batch.from_file, label_case), len(batch)
+    present, codes = batch.weights > 0, np.full(len(batch), -1)
+    classes, codes[present] = classes.encode(batch.labels[present], batch.from_file, label_case)
+    return classes, codes, int(present.sum())
 
 
 def rounded_overhead(n_bytes: int) -> int:

@@ -14,6 +14,7 @@ MAX_CATEGORY_BYTES = 64 * 2**20  # in all columns, and at most a quarter of `max
 
 # Learners add up squares, which must stay finite.
 MAX_MAGNITUDE = 1e100
+MAX_WEIGHT = 1e100  # of a row; those squares times their weights must be finite too
 
 # A sparse matrix is made dense this many cells at a time.
 BLOCK_CELLS = 2**22

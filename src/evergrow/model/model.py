@@ -10,21 +10,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evergrow.arrays import Floats, Ints
+from evergrow.arrays import Bools, Floats, Ints
 from evergrow.errors import EvergrowError, InputError, UnsupportedError
 from evergrow.learners import DEFAULT_METHOD
 from evergrow.learners.base import NO_ANSWER
 from evergrow.model.batch import Batch
 from evergrow.model.cells import shown
-from evergrow.model.classes import Classes, LabelCase, pick
+from evergrow.model.classes import Classes, LabelCase, distinct_labels, pick
 from evergrow.model.inputs import read_labels
 from evergrow.model.lesson import Changes, Lesson, prepare, rounded_overhead
 from evergrow.model.matching import Match
 from evergrow.model.predictor import Predictor
+from evergrow.model.row_weights import nothing_labelled, read_weight
 from evergrow.model.schema import Schema, renamed
 from evergrow.model.settings import ClassWeight, new_learner, read_weights
 
 ONE_ROW = Changes(rows=1)
+
+Encoded = tuple[Floats, Ints, Floats | None]  # a learner's X, y and weights
 
 
 class Model(Predictor):
@@ -83,18 +86,24 @@ class Model(Predictor):
             return ONE_ROW
         lesson = self._prepare(batch, labels, confirm_columns)
         with self._adopting(lesson):
-            for start, X, y in lesson.pieces(np.array(list(lesson.overheads))):
+            for start, X, y, weights in lesson.pieces(np.array(list(lesson.overheads))):
                 self._set_overhead(lesson.overheads.get(start))
-                self.learner.learn(X, y)
+                self.learner.learn(X, y, weights)
         return lesson.changes
 
-    def learn_row(self, row: Mapping[Any, Any], label: Any) -> None:
+    def learn_row(self, row: Mapping[Any, Any], label: Any, weight: Any = 1.0) -> None:
         """Learn one dict, whose keys match as in `predict_row`."""
         code = self.labels.code_of(label)
-        if code is None or (X := self.schema.encode_plain(row)) is None:
-            self.learn(Batch.from_row(row, label, any_keys=True))
+        weights = None
+        if type(weight) is not float or weight != 1.0:
+            weight = read_weight(weight)
+            weights = np.array([weight])
+        if code is None or not weight or (X := self.schema.encode_plain(row)) is None:
+            batch = Batch.from_row(row, label, any_keys=True)
+            batch.weights = weights
+            self.learn(batch)
         else:
-            self.learner.learn(X, np.array([code]))
+            self.learner.learn(X, np.array([code]), weights)
             self.counts[code] += 1
 
     def test_then_train(
@@ -114,21 +123,32 @@ class Model(Predictor):
             match = lesson.schema.match(batch, self.ignored)
             for block in questions.blocks():
                 lesson.schema.encode(block, match)  # to refuse a bad row before learning any
-        # A row without a label is answered once the labelled rows before it are learned.
-        due = np.searchsorted(taught, asked)
+        # A row that teaches nothing is answered once the rows before it are learned.
+        due, weightless = np.searchsorted(taught, asked), _labelled_but_weightless(questions)
 
         def answer(n_taught: int) -> None:
             now = slice(*np.searchsorted(due, [n_taught, n_taught + 1]))
             if now.start < now.stop and self.learner.n_classes:
-                answers[asked[now]] = self._ask("scores", questions.take(now), True).argmax(1)
+                answers[asked[now]] = self._codes_in_turn(questions.take(now), weightless[now])
 
         with self._adopting(lesson):
-            for start, X, y in lesson.pieces(np.append(due, list(lesson.overheads)).astype(int)):
+            cuts = np.append(due, list(lesson.overheads)).astype(int)
+            for start, X, y, weights in lesson.pieces(cuts):
                 answer(start)
                 self._set_overhead(lesson.overheads.get(start))
-                answers[taught[start : start + len(y)]] = self.learner.test_then_train(X, y)
+                rows = taught[start : start + len(y)]
+                answers[rows] = self.learner.test_then_train(X, y, weights)
             answer(len(taught))
         return pick(self.labels.by_code, answers)
+
+    @contextmanager
+    def answering_next_row(self) -> Iterator[None]:
+        """Within the block, answer as `test_then_train` does for a row that has its label."""
+        before, self.next_row = self.next_row, True
+        try:
+            yield
+        finally:
+            self.next_row = before
 
     def settle(self) -> None:
         """Finish the work that learning put off, as at the end of a file."""
@@ -150,6 +170,10 @@ class Model(Predictor):
     def rename_columns(self, mapping: Mapping[str, str]) -> None:
         """Give columns new names, as old name to new. What was learned stays."""
         self._known_columns(mapping)
+        if self.weight_column in mapping.values():
+            raise InputError(
+                f"{shown(self.weight_column)} holds the weights, so no column can take its name"
+            )
         self._change_schema(renamed(self.schema, mapping))
         for name in mapping.values():
             self.ignored.pop(name, None)
@@ -157,12 +181,22 @@ class Model(Predictor):
     def _declaring(self, classes: Any) -> Classes:
         return self.labels if classes is None else self.labels.declare(read_labels(classes))
 
-    def _familiar_row(self, batch: Batch, labels: Classes) -> tuple[Floats, Ints] | None:
+    def _codes_in_turn(self, questions: Batch, labelled: Bools) -> Ints:
+        """Predicted codes for rows that are not learned. Those with a label are next rows."""
+        codes: Ints = self._ask("scores", questions, True).argmax(1)
+        if labelled.any():
+            with self.answering_next_row():
+                codes[labelled] = self._ask("scores", questions.take(labelled), True).argmax(1)
+        return codes
+
+    def _familiar_row(self, batch: Batch, labels: Classes) -> Encoded | None:
         """A single row that brings nothing new, encoded without the cost of a `Lesson`."""
         given, schema = batch.labels, self.schema
         if given is None or len(given) != 1 or labels is not self.labels or batch.sparse:
             return None
         if (code := labels.code_of(given.item())) is None:
+            return None
+        if batch.weights is not None and not batch.weights.item():
             return None
         match = self.match_columns(batch)
         if match.new or match.case_matched or (match.absent and not batch.from_dict):
@@ -173,7 +207,7 @@ class Model(Predictor):
         X = schema.encode(batch, match)
         if batch.names and (self._recent is None or self._recent[1] is not match):
             self._remember(batch.names, match)
-        return X, np.array([code])
+        return X, np.array([code]), batch.weights
 
     def _prepare(self, batch: Batch, labels: Classes, confirm_columns: bool) -> Lesson:
         return prepare(batch, self.schema, labels, self.ignored, self.label_case, confirm_columns)
@@ -254,24 +288,31 @@ class Model(Predictor):
         return chosen
 
 
+def _labelled_but_weightless(batch: Batch) -> Bools:
+    if batch.weights is None or batch.labels is None:
+        return np.zeros(len(batch), np.bool_)
+    found: Bools = (batch.weights == 0) & (distinct_labels(batch.labels)[1] >= 0)
+    return found
+
+
 class _Table:
     """Batches as the rows that a learner fits. The first reading also builds the schema."""
 
     def __init__(self, model: Model, batches: Iterable[Batch]) -> None:
         self.model, self.batches = model, batches
-        self.n_read = 0
+        self.n_read, self.weighted = 0, False
         # The learner must know the columns before it starts.
         reading = self._read()
         first = next(reading, None)
         if first is None:
-            raise InputError("no row has a label" if model.rows_skipped else "there are no rows")
-        self.begun: Iterator[tuple[Floats, Ints]] | None = chain([first], reading)
+            raise nothing_labelled(model.rows_skipped, self.weighted)
+        self.begun: Iterator[Encoded] | None = chain([first], reading)
 
-    def __iter__(self) -> Iterator[tuple[Floats, Ints]]:
+    def __iter__(self) -> Iterator[Encoded]:
         reading, self.begun = self.begun or self._read(), None
         return reading
 
-    def _read(self) -> Iterator[tuple[Floats, Ints]]:
+    def _read(self) -> Iterator[Encoded]:
         model = self.model
         for i, batch in enumerate(self.batches):
             lesson = model._prepare(batch, model.labels, True)
@@ -279,6 +320,7 @@ class _Table:
                 raise InputError("the batches of one table must have the same columns")
             if i == self.n_read:
                 self.n_read += 1
+                self.weighted |= batch.weights is not None
                 model._adopt(lesson)
                 model._set_overhead(max(lesson.overheads.values(), default=None))
-            yield from ((X, y) for _, X, y in lesson.pieces())
+            yield from (piece[1:] for piece in lesson.pieces())

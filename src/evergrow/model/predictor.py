@@ -16,8 +16,11 @@ from evergrow.model.classes import Classes, LabelCase, distinct_labels
 from evergrow.model.explanation import Explanation
 from evergrow.model.limits import MAX_CATEGORY_BYTES
 from evergrow.model.matching import Match, refuse_absent
+from evergrow.model.row_weights import ROW_WEIGHT
 from evergrow.model.schema import Schema
 from evergrow.model.settings import ClassWeight
+
+WEIGHT_NOTE = "weight_column"
 
 
 @dataclass(eq=False, repr=False)
@@ -25,7 +28,9 @@ class Predictor:
     """A model's state. Answers with a column for each class have them in the order of `classes`.
 
     `ignored` maps the names of columns to pass over to the reason. `attachments` and `notes` are
-    for applications, and are saved with the model. `label_case` is not saved.
+    for applications, and are saved with the model. With `next_row`, answers are for a row whose
+    label comes before the next row does, unless the settings name a `label_delay`. Neither it nor
+    `label_case` is saved.
     """
 
     learner: Learner
@@ -39,6 +44,7 @@ class Predictor:
     attachments: dict[str, NDArray[Any]] = field(default_factory=dict)
     notes: dict[str, Any] = field(default_factory=dict)
     label_case: LabelCase = "ask"
+    next_row: bool = False
 
     def __post_init__(self) -> None:
         cap = getattr(self.settings, "max_memory", None)
@@ -69,6 +75,16 @@ class Predictor:
         return "balanced" if getattr(self.settings, "balanced", False) else self.weights
 
     @property
+    def weight_column(self) -> str | None:
+        """The name under which files and pipes bring the rows' weights. It is never a feature."""
+        name = self.notes.get(WEIGHT_NOTE)
+        return name if isinstance(name, str) else None
+
+    @weight_column.setter
+    def weight_column(self, name: str) -> None:
+        self.notes[WEIGHT_NOTE], self.ignored[name] = name, ROW_WEIGHT
+
+    @property
     def classes(self) -> NDArray[Any]:
         return self.labels.sorted
 
@@ -96,7 +112,7 @@ class Predictor:
         X = self.schema.encode_plain(row) if self.counts else None
         if X is None:
             return self.predict(Batch.from_row(row, any_keys=True)).item()
-        return self.labels.by_code.item(self.learner.scores(X).argmax())
+        return self.labels.by_code.item(self._answerer().scores(X).argmax())
 
     def probabilities(self, batch: Batch, allow_absent: bool = False) -> Floats:
         return self.labels.arrange_scores(self._ask("probabilities", batch, allow_absent), 0.0)
@@ -106,7 +122,7 @@ class Predictor:
         X = self.schema.encode_plain(row) if self.counts else None
         if X is None:
             return self.probabilities(Batch.from_row(row, any_keys=True)).ravel()
-        return self.labels.arrange_scores(self.learner.probabilities(X), 0.0).ravel()
+        return self.labels.arrange_scores(self._answerer().probabilities(X), 0.0).ravel()
 
     def scores(self, batch: Batch, allow_absent: bool = False) -> Floats:
         scores = self._ask("scores", batch, allow_absent)
@@ -175,18 +191,23 @@ class Predictor:
             "rows": self.rows_learned,
             "skipped": self.rows_skipped,
             "target": self.target,
+            "weight": self.weight_column,
             "features": list(self.schema.names),
             "text_columns": list(self.schema.text_columns),
             "ignored": dict(self.ignored),
             "classes": dict(zip(labels, self.class_counts.tolist(), strict=True)),
             "neurons": self.learner.n_neurons,
+            "trees": self.learner.n_trees,
             "memory": self.n_bytes,
             "settings": asdict(self.settings),
             **self.learner.summary(),
         }
 
+    def _answerer(self) -> Learner:
+        return self.learner.for_next_row() if self.next_row else self.learner
+
     def _ability(self, name: str) -> Any:
-        ability = getattr(self.learner, name, None)
+        ability = getattr(self._answerer(), name, None)
         if ability is None:
             raise self.learner.unsupported(f"answer '{name}'")
         return ability

@@ -31,7 +31,7 @@ def new_learner(method: str, balanced: bool, settings: Mapping[str, Any]) -> Lea
     options = {name: plain(value) for name, value in settings.items()}
     for field in fields(settings_class(learner)):
         value = options.get(field.name)
-        if field.type is int and isinstance(value, float) and value.is_integer():
+        if field.type in (int, int | None) and isinstance(value, float) and value.is_integer():
             options[field.name] = int(value)  # as in max_memory=1e6
     if balanced and "balanced" in known:
         options["balanced"] = True

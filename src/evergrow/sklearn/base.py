@@ -41,41 +41,59 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         estimator.model_ = model
         return estimator
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, **unsupported: Any) -> Self:
         """Forget everything and learn a whole table.
 
         `X` has shape (rows, columns): an array, a sparse matrix, a pandas or Polars frame or a list
         of dicts, with numbers, text and missing cells. Rows whose label is missing are skipped.
         """
+        # scikit-learn takes a parameter called sample_weight for a promise. Without one in the
+        # signature, weights still reach the method, which says who can use them.
+        weights = unsupported.pop("sample_weight", None)
+        if unsupported:
+            raise TypeError(f"fit() got an unexpected keyword argument {min(unsupported)!r}")
         model = self._new_model()
-        model.fit([_labelled(X, y)])
+        model.fit([_labelled(X, y, weights)])
         self.model_ = model
         self.__dict__.pop("_made_with", None)
         return self
 
     def partial_fit(
-        self, X: Any, y: Any, classes: Any = None, *, confirm_columns: bool = False
+        self,
+        X: Any,
+        y: Any,
+        classes: Any = None,
+        sample_weight: Any = None,
+        *,
+        confirm_columns: bool = False,
     ) -> Self:
         """Learn more rows, which may bring new classes and, if they have names, new columns.
 
         `classes` is optional: the labels listed get a column in `predict_proba` from now on.
+        `sample_weight` says how much each row counts beside the others, earlier ones included.
         `confirm_columns` accepts a new column whose name is like that of an absent one.
         """
-        model, batch = self._model_to_teach(), _labelled(X, y)
+        model, batch = self._model_to_teach(), _labelled(X, y, sample_weight)
         model.learn(batch, classes=classes, confirm_columns=confirm_columns)
         self.model_ = model
         _warn_of_loose_match(model, batch)
         return self
 
     def test_then_train(
-        self, X: Any, y: Any, classes: Any = None, *, confirm_columns: bool = False
+        self,
+        X: Any,
+        y: Any,
+        classes: Any = None,
+        sample_weight: Any = None,
+        *,
+        confirm_columns: bool = False,
     ) -> NDArray[Any]:
         """Learn as `partial_fit` does, and return each row's prediction from just before.
 
         The result has the dtype of `classes_`, or is an object array with None where the model
         was still empty.
         """
-        model, batch = self._model_to_teach(), _labelled(X, y)
+        model, batch = self._model_to_teach(), _labelled(X, y, sample_weight)
         answers = model.test_then_train(batch, classes=classes, confirm_columns=confirm_columns)
         self.model_ = model
         _warn_of_loose_match(model, batch)
@@ -202,8 +220,8 @@ class BatchClassifier(Classifier):
     test_then_train = partial_fit
 
 
-def _labelled(X: Any, y: Any) -> Batch:
-    batch = Batch.from_data(X, y)
+def _labelled(X: Any, y: Any, weights: Any) -> Batch:
+    batch = Batch.from_data(X, y, weights)
     if batch.labels is not y and not isinstance(y, list | tuple) and np.asarray(y).ndim == 2:
         message = "A column-vector y was passed when a 1d array was expected; it was flattened"
         warnings.warn(message, DataConversionWarning, stacklevel=3)

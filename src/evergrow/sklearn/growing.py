@@ -25,6 +25,11 @@ class GrowingRBFClassifier(Classifier):
         None, "balanced", or a dict of label to weight.
     random_state
         The seed of the few random choices.
+    units
+        What the model may grow: "gaussians", "trees", or with "auto" whichever earn a say.
+    label_delay
+        The rows that pass between an answer and its label. With None, answers hold for any later
+        row, and `test_then_train` answers as for 0.
 
     Examples
     --------
@@ -42,11 +47,28 @@ class GrowingRBFClassifier(Classifier):
         max_memory: int = GrowingSettings.max_memory,
         class_weight: ClassWeight = None,
         random_state: Any = GrowingSettings.random_state,
+        units: str = GrowingSettings.units,
+        label_delay: int | None = GrowingSettings.label_delay,
     ) -> None:
         self.max_neurons = max_neurons
         self.max_memory = max_memory
         self.class_weight = class_weight
         self.random_state = random_state
+        self.units = units
+        self.label_delay = label_delay
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:  # type: ignore[override]
+        """Forget everything and learn a whole table.
+
+        `X` has shape (rows, columns) and may be an array, a sparse matrix, a frame or a list of
+        dicts. `sample_weight`, of shape (rows,), says how much each row counts beside the others.
+        Rows without a label are skipped, and one of weight 0 is as if absent.
+        """
+        return super().fit(X, y, sample_weight=sample_weight)
+
+    @property
+    def n_trees_(self) -> int:
+        return self._fitted().learner.n_trees
 
     def predict_set(self, X: Any, coverage: float = 0.9, *, allow_absent: bool = False) -> Bools:
         """Shape (rows, classes): sets that hold the true class for about `coverage` of rows."""
