@@ -1,11 +1,12 @@
 """The confusion matrix and the measures that follow from it."""
 
 from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from evergrow.arrays import Floats, Ints
 from evergrow.errors import InputError
@@ -16,7 +17,8 @@ class Confusion:
     """Counts of (true, predicted) labels, which can be added a batch at a time.
 
     A prediction of None is no answer, and counts as wrong. Measures by class follow `classes`,
-    and are NaN where no row defines them.
+    and are NaN where no row defines them. Where rows have weights, the matrix and the measures
+    go by those, while `rows` and `class_rows` still count rows.
 
     >>> counts = confusion(["ill", "ill", "well", "well"], ["ill", "well", "well", "well"])
     >>> counts.accuracy, counts.sensitivity("ill"), counts.specificity("ill")
@@ -24,17 +26,31 @@ class Confusion:
     """
 
     pairs: Counter[tuple[Any, Any]] = field(default_factory=Counter)
+    # The summed weights of the same pairs. They stay whole numbers until rows come with weights.
+    weights: dict[tuple[Any, Any], float] = field(default_factory=dict)
 
-    def add(self, truth: ArrayLike, predicted: ArrayLike) -> None:
+    def add(self, truth: ArrayLike, predicted: ArrayLike, weights: Floats | None = None) -> None:
+        """`weights` has a positive number for each row."""
         truth, predicted = np.asarray(truth, object), np.asarray(predicted, object)
         if truth.ndim != 1 or truth.shape != predicted.shape:
             raise InputError(
                 f"labels of shape {truth.shape} do not match predictions of shape {predicted.shape}"
             )
-        self.pairs.update(zip(truth.tolist(), predicted.tolist(), strict=True))
+        pairs = list(zip(truth.tolist(), predicted.tolist(), strict=True))
+        counts = Counter(pairs)
+        self.pairs.update(counts)
+        self._weigh(
+            counts.items() if weights is None else zip(pairs, weights.tolist(), strict=True)
+        )
+
+    def _weigh(self, weighted: Iterable[tuple[tuple[Any, Any], float]]) -> None:
+        for pair, weight in weighted:
+            self.weights[pair] = self.weights.get(pair, 0) + weight
 
     def __add__(self, other: "Confusion") -> "Confusion":
-        return Confusion(self.pairs + other.pairs)
+        both = Confusion(self.pairs + other.pairs, dict(self.weights))
+        both._weigh(other.weights.items())
+        return both
 
     @property
     def classes(self) -> list[Any]:
@@ -43,21 +59,29 @@ class Confusion:
         return sorted(labels, key=sort_key)
 
     @property
-    def matrix(self) -> Ints:
+    def matrix(self) -> NDArray[Any]:
         """True classes down, predicted classes across. Unanswered rows are left out."""
         position = {label: i for i, label in enumerate(self.classes)}
-        matrix = np.zeros((len(position), len(position)), np.int64)
-        for (truth, predicted), count in self.pairs.items():
+        matrix = np.zeros((len(position), len(position)), self.class_weights.dtype)
+        for (truth, predicted), weight in self.weights.items():
             if predicted is not None:
-                matrix[position[truth], position[predicted]] = count
+                matrix[position[truth], position[predicted]] = weight
         return matrix
 
     @property
     def class_rows(self) -> Ints:
-        rows: Counter[Any] = Counter()
-        for (truth, _), count in self.pairs.items():
-            rows[truth] += count
-        return np.array([rows[label] for label in self.classes], np.int64)
+        return self._by_true_class(self.pairs)
+
+    @property
+    def class_weights(self) -> NDArray[Any]:
+        """The summed weight of each class's rows."""
+        return self._by_true_class(self.weights)
+
+    def _by_true_class(self, amounts: Mapping[tuple[Any, Any], float]) -> NDArray[Any]:
+        sums: dict[Any, float] = {}
+        for (truth, _), amount in amounts.items():
+            sums[truth] = sums.get(truth, 0) + amount
+        return np.array([sums.get(label, 0) for label in self.classes], None if sums else np.int64)
 
     @property
     def rows(self) -> int:
@@ -65,18 +89,18 @@ class Confusion:
 
     @property
     def accuracy(self) -> float:
-        return float(share(self.matrix.trace(), self.rows))
+        return float(share(self.matrix.trace(), self.class_weights.sum()))
 
     @property
     def class_accuracy(self) -> Floats:
         """The share of each class's rows that were recognised: its recall or sensitivity."""
-        return share(self.matrix.diagonal(), self.class_rows)
+        return share(self.matrix.diagonal(), self.class_weights)
 
     @property
     def class_specificity(self) -> Floats:
         """For each class, the share of the other classes' rows that were not taken for it."""
-        matrix = self.matrix
-        return 1 - share(matrix.sum(0) - matrix.diagonal(), self.rows - self.class_rows)
+        matrix, weights = self.matrix, self.class_weights
+        return 1 - share(matrix.sum(0) - matrix.diagonal(), weights.sum() - weights)
 
     @property
     def balanced_accuracy(self) -> float:
@@ -103,7 +127,7 @@ class Confusion:
             "rows": self.rows,
             "accuracy": self.accuracy,
             "balanced_accuracy": self.balanced_accuracy,
-            "imbalance_factor": imbalance_factor(rows),
+            "imbalance_factor": imbalance_factor(self.class_weights),
             "classes": {
                 label: {"rows": int(n), "accuracy": float(right), "specificity": float(spared)}
                 for label, n, right, spared in by_class

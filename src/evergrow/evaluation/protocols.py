@@ -16,6 +16,8 @@ from evergrow.evaluation.validation import Validation
 from evergrow.model import Batch, Model
 from evergrow.model.cells import factorise, object_array, shown, spelling
 from evergrow.model.classes import Classes, LabelCase
+from evergrow.model.lesson import encode_labels
+from evergrow.model.row_weights import nothing_labelled
 
 KEPT_BYTES = 256 * 2**20  # a larger table is read again for each split
 PIECE_ROWS = 2**13
@@ -29,10 +31,11 @@ class Scores(Validation):
     calibration: Reliability = field(default_factory=Reliability)
     baseline: Confusion | None = None  # of repeating the last label
     skipped: int = 0  # rows without a label
+    weighted: bool = False
 
     def summary(self, positive: Any = None) -> dict[str, Any]:
         if not self.pooled.rows:
-            raise InputError("no row has a label" if self.skipped else "there are no rows")
+            raise nothing_labelled(self.skipped, self.weighted)
         result = super().summary(positive) | {"skipped": self.skipped}
         if self.baseline is not None:
             return result | {"baseline_accuracy": self.baseline.accuracy}
@@ -42,16 +45,17 @@ class Scores(Validation):
         counts = Confusion()
         for batch, truth in self.labelled(model, batches):
             predicted = spelled(model.predict(batch, allow_absent))
-            counts.add(truth, predicted)
+            counts.add(truth, predicted, batch.weights)
             confidence = model.probabilities(batch, allow_absent).max(axis=1)
-            self.calibration.add(confidence, truth == predicted)
+            self.calibration.add(confidence, truth == predicted, batch.weights)
         self.splits.append(counts)
 
     def labelled(
         self, model: Model, batches: Iterable[Batch]
     ) -> Iterator[tuple[Batch, NDArray[Any]]]:
-        """The rows that have a label, in pieces, with their labels as text."""
-        for whole in batches:
+        """The rows that have a label and do not weigh 0, in pieces, with their labels as text."""
+        for whole in map(Batch.without_weightless, batches):
+            self.weighted |= whole.weights is not None
             for start in range(0, len(whole), PIECE_ROWS):
                 batch = whole.take(slice(start, start + PIECE_ROWS))
                 truth = spelled(model.match_labels(batch))
@@ -73,14 +77,14 @@ def score_stream(model: Model, batches: Iterable[Batch]) -> Scores:
     counts, baseline, last = Confusion(), Confusion(), None
     scores = Scores([counts], baseline=baseline)
     for batch, truth in scores.labelled(model, batches):
-        counts.add(truth, spelled(model.test_then_train(batch)))
-        baseline.add(truth, object_array([last, *truth[:-1]]))
+        counts.add(truth, spelled(model.test_then_train(batch)), batch.weights)
+        baseline.add(truth, object_array([last, *truth[:-1]]), batch.weights)
         last = truth[-1]
     return scores
 
 
 class LabelledRows:
-    """The labelled rows of a table, from which any can be picked again and again.
+    """The labelled rows of a table that do not weigh 0. Any can be picked again and again.
 
     `first_pass` has the same rows as `batches`, each beside the text of some `columns`.
     """
@@ -91,14 +95,15 @@ class LabelledRows:
         first_pass: Iterable[tuple[Batch, Mapping[str, Sequence[str]]]],
         label_case: LabelCase = "ask",
     ) -> None:
-        classes, size = Classes(), 0
+        classes, size, n_rows, weighted = Classes(), 0, 0, False
         codes: list[Ints] = [np.zeros(0, np.int64)]
         kept: list[Batch] = []
         self.columns: dict[str, list[str]] = {}
         for batch, columns in first_pass:
             if batch.labels is None:
                 raise InputError("the rows have no labels")
-            classes, found = classes.encode(batch.labels, batch.from_file, label_case)
+            classes, found, n_present = encode_labels(batch, classes, label_case)
+            n_rows, weighted = n_rows + n_present, batch.weights is not None
             codes.append(found)
             for name, cells in columns.items():
                 self.columns.setdefault(name, []).extend(np.array(cells, object)[found >= 0])
@@ -108,7 +113,9 @@ class LabelledRows:
         self._codes = np.concatenate(codes)
         self._names = object_array(classes.learned)
         self.labels = self._codes[self._codes >= 0]
-        self.skipped = len(self._codes) - len(self.labels)
+        self.skipped = n_rows - len(self.labels)
+        if weighted and not len(self.labels):
+            raise nothing_labelled(self.skipped, weighted)
 
     def groups(self, column: str) -> list[str]:
         """A column as subjects. Spellings merge freely, since parting a subject would leak."""

@@ -38,7 +38,7 @@ class Validation:
         if positive is not None:
             positive = find_class(positive, pooled.classes)
         elif len(pooled.classes) == 2:
-            first, second = pooled.class_rows
+            first, second = pooled.class_weights
             positive = pooled.classes[0 if first < second else 1]
         if positive is not None:
             result["positive"] = positive
