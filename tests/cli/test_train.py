@@ -57,3 +57,17 @@ def test_bad_input_leaves_the_old_model(trained, arguments, cause):
     Path("empty.csv").touch()
     trained.write("infinite.csv", [*trained.trees(), {"height": "inf", "width": 1, "kind": "ash"}])
     assert cause in trained.refused(f"train {arguments} -o m.evg")
+
+
+def test_units_and_label_delay(trained):
+    line = "train trees.csv --units gaussians --label-delay 0 -o m.evg"
+    for command in (line, "update m.evg more.csv", "inspect m.evg"):
+        assert ["trees", "0"] in map(str.split, trained.ok(command).stdout.splitlines())
+    settings = trained.json("inspect m.evg")["settings"]
+    assert (settings["units"], settings["label_delay"]) == ("gaussians", 0)
+    trained.ok("stream m.evg --units gaussians --label-delay 0", "")
+    assert "cannot change to 5" in trained.refused("stream m.evg --label-delay 5", "")
+    for bad in ("--label-delay -1", "--label-delay 0.5", "--units bushes"):
+        assert bad.split()[0] in trained.refused(f"train trees.csv {bad} -o m.evg")
+    trained.ok("evaluate trees.csv --units gaussians --folds 2")
+    assert "--label-delay" not in trained.ok("evaluate --help").stdout

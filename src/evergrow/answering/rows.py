@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from evergrow.errors import InputError, LimitError
 from evergrow.model import Model
 from evergrow.model.cells import shown, spelling
+from evergrow.model.row_weights import read_weight
 from evergrow.tables.cells import NO_LABEL, NO_NUMBER, NO_TEXT
 from evergrow.tables.columns import ID, ROW_NUMBER, Column
 from evergrow.tables.options import MAX_LINE
@@ -16,6 +17,7 @@ from evergrow.tables.options import MAX_LINE
 MAX_IGNORED = 1_000  # keys remembered as ids or dates; any more are judged anew on each line
 NESTED = frozenset({dict, list})
 NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?")  # 008 is a code
+ABSENT = object()  # a line without the weight's key counts as 1, but null is a missing weight
 
 decode = json.JSONDecoder(parse_constant=lambda word: None if word == "NaN" else float(word)).decode
 encode = json.JSONEncoder(allow_nan=False, default=str).encode
@@ -27,13 +29,15 @@ class Row(NamedTuple):
     label: str | None
     carried: dict[str, Any]
     error: str | None = None
+    weight: float | None = None
 
 
 class RowParser:
     """Reads lines for a model. `tell` hears of each key that is left out.
 
     Ids are carried, with the keys in `carry`. Those in `keep` are learned though they look like
-    ids or dates, and those in `text` are categories though they look like numbers.
+    ids or dates, and those in `text` are categories though they look like numbers. A labelled
+    line that has the model's weight column is weighed by it, unless not `weighted`.
     """
 
     def __init__(
@@ -46,10 +50,16 @@ class RowParser:
         keep: Sequence[str] = (),
         text: Sequence[str] = (),
         na_label: bool = False,
+        weighted: bool = True,
     ) -> None:
         self.text, self.na_label, keep = set(text), na_label, [*keep, *text]
         self.model, self.keep, self.tell = model, set(keep), tell
         self.target = target or model.target or ""
+        if model.weight_column in (*keep, self.target):
+            raise InputError(
+                f"{shown(model.weight_column)} holds the weights, so it cannot be learned"
+            )
+        self.weight, self.weighted = model.weight_column, weighted
         for key in keep:
             model.ignored.pop(key, None)
         ids = [key for key, reason in model.ignored.items() if reason in (ID, ROW_NUMBER)]
@@ -75,21 +85,33 @@ class RowParser:
             cells = read_object(line)
             kinds = set(map(type, cells.values()))
             if nested := not NESTED.isdisjoint(kinds):
-                cells = flatten(cells, {*self.columns, *self.carry, self.target})
+                cells = flatten(cells, {*self.columns, *self.carry, self.target, self.weight})
             if self.carry:
                 carried = self._carried(cells)
             label = cells.pop(self.target, None)
+            weight: Any = ABSENT
             if not self.columns.issuperset(cells):
+                if self.weight is not None:
+                    weight = self._pop_weight(cells, self.weight)
                 label = self._sort_other_keys(cells, label, carried)
             if nested or str in kinds or self.text:
                 self._read_text(cells)
             if not cells:
                 raise InputError("the row has no cell to go by")
-            return Row(self.lines, cells, self._label(label) if labelled else None, carried)
+            label = self._label(label) if labelled else None
+            if weight is ABSENT or label is None or not self.weighted:
+                return Row(self.lines, cells, label, carried)
+            return Row(self.lines, cells, label, carried, weight=_weight(weight))
         except InputError as error:
             return Row(self.lines, {}, None, carried, str(error))
         except RecursionError:
             return Row(self.lines, {}, None, carried, "the line is nested too deeply")
+
+    def _pop_weight(self, cells: dict[str, Any], name: str) -> Any:
+        """Remove the weight, whose key may be in another letter case as the target's may."""
+        others = cells.keys() - self.columns
+        found = {key: cells.pop(key) for key in sorted(others) if key.casefold() == name.casefold()}
+        return found.get(name, next(iter(found.values()), ABSENT))
 
     def _read_text(self, cells: dict[str, Any]) -> None:
         """Quoted cells mean what they do in a file, since converters from CSV quote them all."""
@@ -164,6 +186,11 @@ class RowParser:
         return text
 
 
+def _weight(cell: Any) -> float:
+    quoted = type(cell) is str and NUMBER.fullmatch(cell.strip())
+    return read_weight(float(cell) if quoted else cell)
+
+
 def _is_missing(cell: Any) -> bool:
     return cell is None or (type(cell) is str and cell.strip().lower() in NO_TEXT)
 
@@ -184,7 +211,7 @@ def read_object(line: bytes) -> dict[str, Any]:
     return value
 
 
-def flatten(value: Any, whole: Container[str], prefix: str = "") -> dict[str, Any]:
+def flatten(value: Any, whole: Container[str | None], prefix: str = "") -> dict[str, Any]:
     """Nested values under the names that they have in a JSON Lines file, but for `whole` keys.
 
     >>> flatten({"a": {"b": 1}, "c": [2, 3], "id": [4]}, whole={"id"})

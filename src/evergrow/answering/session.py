@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from evergrow.answering.questions import Questions
 from evergrow.answering.rows import Row, RowParser, encode
 from evergrow.errors import InputError, UnsupportedError
@@ -83,6 +85,8 @@ class Session:
         batch = Batch.from_data(rows[0].cells if len(rows) == 1 else [row.cells for row in rows])
         batch.from_file = True
         batch.labels = object_array([row.label for row in rows])
+        if self.parser.weight is not None and any(row.weight is not None for row in rows):
+            batch.weights = np.array([1.0 if row.weight is None else row.weight for row in rows])
         classes = model.classes
         if not any(row.label for row in rows):
             pieces = self.questions.pieces(model, len(rows))
@@ -105,11 +109,13 @@ class Session:
         if self._labels_only:
             answers = [{"prediction": label} for label in model.test_then_train(batch).tolist()]
         else:
-            answers = self.questions.records(model, batch)
+            with model.answering_next_row():
+                answers = self.questions.records(model, batch)
             model.learn(batch)
         model.rows_skipped = skipped  # a row without a label is a question here, not a gap
         self.learned += model.rows_learned - rows
-        self._seen_labels.update(() if batch.labels is None else batch.labels.tolist())
+        taught = batch.without_weightless().labels
+        self._seen_labels.update(() if taught is None else taught.tolist())
         self._text_columns = model.schema.text_columns
         if model.schema is not schema:
             self.parser.refresh()

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from evergrow.cli.learning import Watched, print_notes, skipped_facts, with_reasons
-from evergrow.cli.method import Method, method_options
+from evergrow.cli.learning import Watched, note_weights, print_notes, skipped_facts, with_reasons
+from evergrow.cli.method import Method, method_options_without_delay
 from evergrow.cli.options import allow_absent_option, json_option, label_case_option
 from evergrow.cli.paths import TABLE, is_table
 from evergrow.cli.printing import listing, note, print_json, progress
-from evergrow.cli.reading import Reading, reading_options
+from evergrow.cli.reading import Reading, reading_options, weight_option
 from evergrow.cli.scores import print_scores, split_options
 
 if TYPE_CHECKING:
@@ -24,8 +24,9 @@ if TYPE_CHECKING:
 @split_options
 @click.option("--no-group", is_flag=True, help="Split by row, even if ids are repeated.")
 @click.option("--test-then-train", is_flag=True, help="Predict each row in turn, then learn it.")
-@method_options
+@method_options_without_delay
 @allow_absent_option
+@weight_option
 @reading_options
 @label_case_option
 @json_option
@@ -61,13 +62,20 @@ def command(
                 scores, protocol = score_stream(model, batches), "test-then-train"
             else:
                 scores, protocol = score_model(model, batches, allow_absent), "saved model"
-            how = {"protocol": protocol, "target": layout.target, "ignored": layout.ignored}
+            how = {
+                "protocol": protocol,
+                "target": layout.target,
+                "weight": layout.weight,
+                "ignored": layout.ignored,
+            }
         else:
             rows, splits, how = split(table, reading, label_case, method.seed or 0, **splitting)
             scores = score_splits(model, rows, splits, advance)
     how = {"method": model.method, **how}
     result: dict[str, Any] = how | scores.summary(positive) | {"bad_rows": table.rows_skipped}
     print_notes(table)
+    if saved:
+        note_weights(model, layout, reading.weight)
     if saved and not test_then_train:
         known = set(map(str, model.classes))
         if strangers := [str(label) for label in result["classes"] if str(label) not in known]:
@@ -109,7 +117,7 @@ def split(
 
     group = group and table.column(group)
     ignore = (*reading.ignore, group) if group else reading.ignore
-    layout = table.layout(reading.target, reading.keep, ignore, reading.text)
+    layout = table.layout(reading.target, reading.keep, ignore, reading.text, reading.weight)
     ids = [name for name, reason in layout.ignored.items() if reason == ID and not no_group]
     columns = [group] if group else ids
     first_pass = table.batches_with(layout, columns)
@@ -124,6 +132,7 @@ def split(
     how = {
         "protocol": protocol + (f", {repeats} times" if repeats > 1 else ""),
         "target": layout.target,
+        "weight": layout.weight,
         "group": group,
         "ignored": layout.ignored | ({group: "group"} if group else {}),
     }

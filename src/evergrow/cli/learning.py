@@ -10,8 +10,8 @@ from evergrow.cli.printing import counted, listing, note
 from evergrow.errors import InputError
 
 if TYPE_CHECKING:
-    from evergrow.model import Batch
-    from evergrow.tables import Table
+    from evergrow.model import Batch, Model
+    from evergrow.tables import Layout, Table
 
 
 def turn_to_write(path: Path) -> AbstractContextManager[None]:
@@ -45,6 +45,20 @@ def print_notes(table: "Table") -> None:
         note(f"Note: {remark}")
 
 
+def note_weights(model: "Model", layout: "Layout", asked: str | None) -> None:
+    """Say what became of the model's own column of weights, unless the user named one."""
+    if asked is not None or model.weight_column is None:
+        return
+    if layout.weight is None:
+        note(f"Note: without the model's weights, {model.weight_column!r}, each row counts as 1")
+    else:
+        note(f"Note: rows are weighted by {layout.weight!r}, as the model's were")
+
+
+def size_facts(summary: Mapping[str, Any]) -> dict[str, str]:
+    return {name: f"{summary[name]:,}" for name in ("neurons", "trees")}
+
+
 def with_reasons(ignored: Mapping[str, str]) -> str:
     return listing(f"{name} ({reason})" for name, reason in ignored.items())
 
@@ -61,12 +75,13 @@ def model_facts(summary: Mapping[str, Any]) -> dict[str, object]:
     facts = {
         "method": summary["method"],
         "target": summary["target"] or "not recorded",
+        "weight": summary["weight"],
         "rows": f"{summary['rows']:,}",
         **skipped_facts(summary["skipped"], summary.get("bad_rows", 0)),
         "features": f"{len(features):,}: {listing(features, 8)}",
         "text columns": listing(summary["text_columns"], 8),
         "ignored": with_reasons(summary["ignored"]),
         "classes": f"{len(classes):,}: {listing((f'{c} ({n:,})' for c, n in classes.items()), 10)}",
-        "neurons": f"{summary['neurons']:,}",
+        **size_facts(summary),
     }
     return {name: value for name, value in facts.items() if value}

@@ -11,7 +11,7 @@ import click
 
 from evergrow.cli.options import with_options
 from evergrow.errors import InputError
-from evergrow.learners import DEFAULT_METHOD, METHODS, learner_class
+from evergrow.learners import DEFAULT_METHOD, METHODS, UNITS, learner_class
 
 if TYPE_CHECKING:
     from evergrow.model import Model
@@ -95,6 +95,11 @@ OPTIONS = [
         type=click.Choice(list(METHODS), case_sensitive=False),
         help=f"The classifier.  [default: {DEFAULT_METHOD}]",
     ),
+    click.option(
+        "--units",
+        type=click.Choice(UNITS, case_sensitive=False),
+        help="What the default method may grow.  [default: auto]",
+    ),
     click.option("--max-neurons", type=click.IntRange(1), help="The most neurons to keep."),
     click.option(
         "--max-memory", type=parse_size, metavar="SIZE", help="The most memory, such as 256KiB."
@@ -114,15 +119,27 @@ OPTIONS = [
         help="Any other setting of the method; inspect lists a model's.",
     ),
 ]
+label_delay_option = click.option(
+    "--label-delay",
+    type=click.IntRange(0),
+    metavar="ROWS",
+    help="Rows that pass between an answer and its label.  [default: any number]",
+)
+NAMED_SETTINGS = ("units", "max_neurons", "max_memory", "label_delay")
 
 
 def method_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the options above as one argument, `method: Method`."""
+    return method_options_without_delay(label_delay_option(command))
+
+
+def method_options_without_delay(command: Callable[..., None]) -> Callable[..., None]:
+    """For a command where --label-delay would promise to hold the labels back."""
 
     @wraps(command)
     def gathered(**given: Any) -> None:
-        caps = {name: given.pop(name) for name in ("max_neurons", "max_memory")}
-        settings = {name: cap for name, cap in caps.items() if cap is not None}
+        named = {name: given.pop(name, None) for name in NAMED_SETTINGS}
+        settings = {name: value for name, value in named.items() if value is not None}
         settings |= dict(given.pop("settings"))
         method = Method(given.pop("method"), settings, given.pop("class_weight"), given.pop("seed"))
         command(method=method, **given)

@@ -297,6 +297,8 @@ def describe(model: "ScanModel", subjects: "Subjects") -> dict[str, Any]:
         "smoothing": f"{facts['fwhm']:g} mm",
         "features": f"{len(facts['features']):,} from {counted(facts['kept_voxels'], 'voxel')}",
         "covariates": listing(facts["covariates"]),
-        "classifier": f"{facts['method']}, {counted(facts['neurons'], 'neuron')}",
+        "classifier": listing(
+            [facts["method"], counted(facts["neurons"], "neuron"), counted(facts["trees"], "tree")]
+        ),
     }
     return {name: line for name, line in lines.items() if line}

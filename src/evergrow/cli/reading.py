@@ -56,6 +56,12 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 
 
+# Only for the commands that can use weights. It reaches them in their `reading`.
+weight_option = click.option(
+    "--weight", metavar="COLUMN", help="The column that says how much each row counts."
+)
+
+
 @dataclass(frozen=True, slots=True)
 class Reading:
     """What the user said about the table."""
@@ -65,6 +71,7 @@ class Reading:
     ignore: tuple[str, ...] = ()
     text: tuple[str, ...] = ()
     options: dict[str, Any] = field(default_factory=dict)  # the fields of ReadOptions
+    weight: str | None = None
 
     def open(
         self, data: str | PathLike[str] | Iterable[str | PathLike[str]]
@@ -74,10 +81,12 @@ class Reading:
         return open_table(data, ReadOptions(**self.options))
 
     def layout(self, table: "Table") -> "Layout":
-        return table.layout(self.target, self.keep, self.ignore, self.text)
+        return table.layout(self.target, self.keep, self.ignore, self.text, self.weight)
 
     def layout_for(self, table: "Table", model: "Model", labelled: bool = True) -> "Layout":
-        return table.layout_for(model, self.target, self.keep, self.ignore, self.text, labelled)
+        return table.layout_for(
+            model, self.target, self.keep, self.ignore, self.text, labelled, self.weight
+        )
 
 
 def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -89,7 +98,8 @@ def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
         options = {name: given.pop(name) for name in names}
         options["delimiter"] = _DELIMITER_NAMES.get(options["delimiter"], options["delimiter"])
         columns = {name: options.pop(name) for name in ("target", "keep", "ignore", "text")}
-        return command(*args, reading=Reading(**columns, options=options), **given)
+        reading = Reading(**columns, options=options, weight=given.pop("weight", None))
+        return command(*args, reading=reading, **given)
 
     for flag, settings in reversed(_OPTIONS.items()):
         click.option(flag, **settings)(gather)

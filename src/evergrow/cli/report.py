@@ -1,5 +1,6 @@
 """evergrow report: a page about a model."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -51,7 +52,9 @@ def command(
     model.label_case = label_case
     if data:
         with reading.open(data) as table, progress("Testing") as advance:
-            batches = Watched(table, table.batches(reading.layout_for(table, model)), advance)
+            # The page speaks of so many rows in so many, so each counts as one.
+            layout = replace(reading.layout_for(table, model), weight=None)
+            batches = Watched(table, table.batches(layout), advance)
             test = assess(model, batches, allow_absent)
         print_notes(table)
         # The page is for passing on, so it does not name the folders.

@@ -60,5 +60,10 @@ def print_scores(scores: Mapping[str, Any], facts: Mapping[str, object] | None =
     if len(labels) > WIDEST_MATRIX:
         say("The confusion matrix is too wide to print; --json has it.")
     else:
-        rows = [[label, *row] for label, row in zip(labels, matrix, strict=True)]
+        rows = [[label, *map(amount, row)] for label, row in zip(labels, matrix, strict=True)]
         print_table(["true \\ predicted", *labels], rows)
+
+
+def amount(cell: float) -> str:
+    """A count in full, and a sum of weights without its rounding error."""
+    return str(cell) if isinstance(cell, int) else f"{cell:.8g}"

@@ -73,7 +73,14 @@ def command(
             raise InputError(f"the model uses {min(used)!r}; 'evergrow update --retire' drops it")
         model.ignored |= dict.fromkeys(ignore, "on request")
         parser = RowParser(
-            model, note, target=target, carry=carry, keep=keep, text=text, na_label=na_label
+            model,
+            note,
+            target=target,
+            carry=carry,
+            keep=keep,
+            text=text,
+            na_label=na_label,
+            weighted=model.weight_column not in ignore,
         )
         session = Session(parser, Questions(**asked), learn=not no_learn)
         checkpoints = Checkpoints(

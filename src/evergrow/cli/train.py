@@ -10,7 +10,7 @@ from evergrow.cli.method import Method, method_options
 from evergrow.cli.options import json_option, label_case_option, predict_only_option
 from evergrow.cli.paths import OUTPUT, TABLE, check_output, spare_tables
 from evergrow.cli.printing import note, print_facts, print_json, progress
-from evergrow.cli.reading import Reading, reading_options
+from evergrow.cli.reading import Reading, reading_options, weight_option
 
 
 @click.command("train")
@@ -23,6 +23,7 @@ from evergrow.cli.reading import Reading, reading_options
     metavar="ADDRESS",
     help="Train on a Dask cluster, a file to a task: tcp://host:8786, or local for this machine.",
 )
+@weight_option
 @reading_options
 @label_case_option
 @json_option

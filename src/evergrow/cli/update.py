@@ -6,11 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from evergrow.cli.learning import Watched, print_notes, skipped_facts, turn_to_write, with_reasons
+from evergrow.cli.learning import (
+    Watched,
+    note_weights,
+    print_notes,
+    size_facts,
+    skipped_facts,
+    turn_to_write,
+    with_reasons,
+)
 from evergrow.cli.options import json_option, label_case_option, predict_only_option
 from evergrow.cli.paths import MODEL, OUTPUT, TABLE, check_output, spare_tables
 from evergrow.cli.printing import listing, print_facts, print_json, progress
-from evergrow.cli.reading import Reading, reading_options
+from evergrow.cli.reading import Reading, reading_options, weight_option
 from evergrow.errors import InputError
 
 if TYPE_CHECKING:
@@ -29,6 +37,7 @@ MOST_LISTED = 100
     "--confirm-columns", is_flag=True, help="A new column is new, though named like an absent one."
 )
 @predict_only_option
+@weight_option
 @reading_options
 @label_case_option
 @json_option
@@ -99,7 +108,7 @@ def learn(model: "Model", data: tuple[str, ...], reading: Reading, confirm: bool
     """Learn the table, if there is one, and say what changed."""
     from evergrow.model.cells import spelling
 
-    lessons, ignored, bad_rows = [], {}, 0
+    lessons, ignored, weight, bad_rows = [], {}, None, 0
     if data:
         with reading.open(data) as table, progress("Learning") as advance:
             layout = reading.layout_for(table, model)
@@ -107,10 +116,12 @@ def learn(model: "Model", data: tuple[str, ...], reading: Reading, confirm: bool
             batches = Watched(table, table.batches(layout), advance)
             lessons = [model.learn(batch, confirm_columns=confirm) for batch in batches]
             if not any(lesson.rows for lesson in lessons):
-                raise InputError(f"{table.name} has no rows with a label")
+                and_weight = " and a weight above zero" if layout.weight else ""
+                raise InputError(f"{table.name} has no rows with a label{and_weight}")
             model.settle()
         print_notes(table)
-        ignored, bad_rows = layout.ignored, table.rows_skipped
+        note_weights(model, layout, reading.weight)
+        ignored, weight, bad_rows = layout.ignored, layout.weight, table.rows_skipped
 
     def gathered(field: str) -> list[Any]:
         return list(dict.fromkeys(item for each in lessons for item in getattr(each, field)))
@@ -120,6 +131,7 @@ def learn(model: "Model", data: tuple[str, ...], reading: Reading, confirm: bool
         "skipped": sum(lesson.skipped for lesson in lessons),
         "bad_rows": bad_rows,
         "ignored": ignored,
+        "weight": weight,
         "new_classes": list(map(spelling, gathered("new_classes"))),
         "new_columns": gathered("new_columns"),
         "absent_columns": gathered("absent_columns"),
@@ -140,11 +152,12 @@ def print_changes(report: Mapping[str, Any]) -> None:
     }
     facts = {
         "target": report["target"],
+        "weight": report["weight"],
         "rows": f"{report['rows']:,} new, {report['total_rows']:,} in all",
         **skipped_facts(report["skipped"], report["bad_rows"]),
         **{name: listing(items, MOST_LISTED) for name, items in lists.items()},
         "ignored": with_reasons(report["ignored"]),
-        "neurons": f"{report['neurons']:,}",
+        **size_facts(report),
         "saved to": report["model"],
     }
     print_facts({name: value for name, value in facts.items() if value})

@@ -13,6 +13,7 @@ from evergrow.tables.cells import MAYBE_LABEL, NO_LABEL, NO_TEXT, as_number
 from evergrow.tables.layout import Layout
 from evergrow.tables.reader import Block, Cells, Reader
 from evergrow.tables.spellings import Spellings
+from evergrow.tables.weights import weighed
 from evergrow.tables.wording import listing, quote
 
 _MOST_NAMED = 5
@@ -26,12 +27,20 @@ def read_batches(
     numbers = {i: positions[name] for i, name in present if name not in layout.text_columns}
     texts = {i: positions[name] for i, name in present if name in layout.text_columns}
     wanted = [*texts.values(), *(positions[name] for name in carried)]
+    weight_at = len(wanted)
+    if layout.weight is not None:
+        wanted.append(positions[layout.weight])
     if layout.target is not None:
         wanted.append(positions[layout.target])
     missing = {marker.strip().lower() for marker in reader.options.missing}
     coders = {i: _Coder(reader, at, layout.features[i], layout, missing) for i, at in texts.items()}
     classes = Spellings(layout.known_texts.get(layout.target or "", ()), reader)
     for block in reader.blocks(list(numbers.values()), wanted):
+        weights = None
+        if layout.weight is not None:
+            block, weights = weighed(reader, wanted[weight_at], block, block.texts[:, weight_at])
+            if not len(weights):
+                continue
         values = block.numbers
         if len(numbers) < len(layout.features):
             values = np.zeros((len(values), len(layout.features)))
@@ -47,7 +56,7 @@ def read_batches(
             for name, cells in zip(carried, block.texts.T[len(texts) :], strict=False)
         }
         names = layout.features if layout.named else None
-        yield Batch(values, names, categories, labels, from_file=True), columns
+        yield Batch(values, names, categories, labels, from_file=True, weights=weights), columns
 
 
 def _clean(cell: str) -> str:

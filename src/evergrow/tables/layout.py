@@ -1,11 +1,12 @@
 """The part that each column of a table plays."""
 
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from evergrow.errors import InputError
 from evergrow.model.cells import spelling
+from evergrow.model.row_weights import ROW_WEIGHT
 from evergrow.tables.columns import EMPTY, ID, ROW_NUMBER
 from evergrow.tables.survey import Survey
 from evergrow.tables.wording import listing, quote
@@ -32,6 +33,7 @@ class Layout:
     known_texts: dict[str, list[str]] = field(default_factory=dict)
     # Where the target and the ignored columns stood, by which a headerless file is matched later
     positions: dict[str, int] = field(default_factory=dict)
+    weight: str | None = None  # the column of row weights, which is among the ignored
 
     @property
     def ids(self) -> list[str]:
@@ -46,6 +48,8 @@ class Layout:
         learned = set(model.schema.names)  # left out of this file only
         learned.add(model.target or "")
         model.ignored = earlier | {n: why for n, why in self.ignored.items() if n not in learned}
+        if self.weight is not None:
+            model.weight_column = self.weight
         if self.positions:
             model.notes.setdefault("column_positions", self.positions)
 
@@ -58,13 +62,20 @@ class Choices:
     keep: Sequence[str] = ()
     ignore: Sequence[str] = ()
     text: Sequence[str] = ()
+    weight: str | None = None
+
+    @property
+    def left_out(self) -> list[str]:
+        """The columns that are neither features nor the target."""
+        return [*self.ignore, *filter(None, [self.weight])]
 
 
 def first_layout(survey: Survey, choices: Choices) -> Layout:
     if not survey.reader.sample:
         raise InputError(f"{survey.reader.source.name} has a header but no rows")
+    choices = _with_weight(survey, choices, None)
     if choices.target is None:
-        target = survey.guess_target(_locate(survey, [*choices.ignore, *choices.keep]))
+        target = survey.guess_target(_locate(survey, [*choices.left_out, *choices.keep]))
     else:
         target = survey.locate(choices.target)
     _check_target(survey, choices, target, ())
@@ -85,13 +96,14 @@ def later_layout(survey: Survey, choices: Choices, model: "Model", labelled: boo
     schema, reader = model.schema, survey.reader
     text, undecided = set(schema.text_columns), set(schema.undecided_columns)
     known = {name: name in text for name in schema.names if name not in undecided}
+    choices = _with_weight(survey, choices, model)
     target = _later_target(survey, choices, model, labelled)
     ignored = {name: why for name, why in model.ignored.items() if why != EMPTY}
     if target is not None and model.target and reader.names[target] != model.target:
         ignored[model.target] = FORMER_TARGET  # as a feature it would give the label away
     by_position = not schema.named and not survey.positions.keys() >= set(schema.names)
     if by_position:
-        left_out = {target, *_locate(survey, choices.ignore)}
+        left_out = {target, *_locate(survey, choices.left_out)}
         rest = [position for position in survey.used if position not in left_out]
         if len(rest) > len(schema.names):
             rest = [i for i in rest if not survey.columns[i].reason_to_ignore]
@@ -118,7 +130,7 @@ def later_layout(survey: Survey, choices: Choices, model: "Model", labelled: boo
         present = set(layout.features)
         layout.features += tuple(name for name in schema.names if name not in present)
     if not labelled:
-        layout.target = None
+        layout.target = layout.weight = None
         # A bad cell in a column that the model will not use is no reason to stop.
         usable = {_fold(name) for name in (*known, *undecided)}
         unknown = {name: UNKNOWN for name in layout.features if _fold(name) not in usable}
@@ -126,6 +138,27 @@ def later_layout(survey: Survey, choices: Choices, model: "Model", labelled: boo
             layout.features = tuple(name for name in layout.features if name not in unknown)
             layout.ignored |= unknown
     return layout
+
+
+def _with_weight(survey: Survey, choices: Choices, model: "Model | None") -> Choices:
+    """With the file's name for the weight column: the one asked for, or else the model's."""
+    names = survey.reader.names
+    features = model.schema.names if model else ()
+    remembered = model.weight_column if model else None
+    if choices.weight is None:
+        found = survey.find(remembered) if remembered else None
+        if found is None or names[found] in features or found in _locate(survey, choices.ignore):
+            return choices
+        name = names[found]
+    else:
+        name = names[survey.locate(choices.weight)]
+        if name != remembered and _fold(name) in map(_fold, features):
+            raise InputError(
+                f"{quote(name)} is one of the model's columns, so it cannot hold the weights"
+            )
+    if survey.positions[name] in _locate(survey, [*choices.keep, *choices.text]):
+        raise InputError(f"{quote(name)} holds the weights, so it cannot be learned from")
+    return replace(choices, weight=name)
 
 
 def _later_target(survey: Survey, choices: Choices, model: "Model", labelled: bool) -> int | None:
@@ -143,7 +176,7 @@ def _later_target(survey: Survey, choices: Choices, model: "Model", labelled: bo
         return target
     if model.target is None and (labelled or not schema.named):
         excluded = {survey.positions[name] for name in schema.names if name in survey.positions}
-        excluded |= _locate(survey, choices.ignore)
+        excluded |= _locate(survey, choices.left_out)
         others = [position for position in survey.used if position not in excluded]
         if len(others) == 1:
             return others[0]
@@ -229,6 +262,8 @@ def _assign(
     keep = _locate(survey, choices.keep) | text
     if target in ignore:
         raise InputError(f"{quote(names[target])} is the target, so it cannot be ignored")
+    if target is not None and names[target] == choices.weight:
+        raise InputError(f"{quote(names[target])} cannot be both the target and the weights")
     known_any_case = {_fold(name): is_text for name, is_text in known.items()}
     ignored_any_case = {_fold(name): why for name, why in ignored_before.items()}
     rest = [position for position in range(len(names)) if position != target]
@@ -241,7 +276,9 @@ def _assign(
         name, column = names[position], survey.columns[position]
         is_text = known.get(name, known_any_case.get(_fold(name)))
         reason = None
-        if position in ignore:
+        if name == choices.weight:
+            reason = ROW_WEIGHT
+        elif position in ignore:
             reason = ON_REQUEST
         elif name in ignored_before and name not in known and position not in keep:
             reason = ignored_before[name]
@@ -257,7 +294,11 @@ def _assign(
         elif not survey.is_margin(position):
             ignored[name] = reason
     return Layout(
-        None if target is None else names[target], tuple(features), frozenset(text_columns), ignored
+        None if target is None else names[target],
+        tuple(features),
+        frozenset(text_columns),
+        ignored,
+        weight=choices.weight,
     )
 
 

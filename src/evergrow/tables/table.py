@@ -89,9 +89,10 @@ class Table:
         keep: Sequence[str] = (),
         ignore: Sequence[str] = (),
         text: Sequence[str] = (),
+        weight: str | None = None,
     ) -> Layout:
         """Decide what each column is, for a new model."""
-        layout = first_layout(self._survey, Choices(target, keep, ignore, text))
+        layout = first_layout(self._survey, Choices(target, keep, ignore, text, weight))
         if not self._first.has_header:
             self._remark("no header: the columns are called column1, column2 and so on")
         return layout
@@ -104,11 +105,16 @@ class Table:
         ignore: Sequence[str] = (),
         text: Sequence[str] = (),
         labelled: bool = True,
+        weight: str | None = None,
     ) -> Layout:
-        """Match the columns to a model's. Unless `labelled`, no labels are needed or read."""
+        """Match the columns to a model's. Unless `labelled`, no labels are needed or read.
+
+        Without `weight`, the model's own column of weights is used if the table has it.
+        """
         self._settle_header(model)
         self._adopt_names(model, labelled)
-        layout = later_layout(self._survey, Choices(target, keep, ignore, text), model, labelled)
+        choices = Choices(target, keep, ignore, text, weight)
+        layout = later_layout(self._survey, choices, model, labelled)
         if target is None and layout.target and model.target not in (None, layout.target):
             self._remark(f"took {quote(layout.target)} for the target {quote(model.target or '')}")
         return layout
@@ -209,9 +215,11 @@ class Table:
         reader.names = _respelled(reader, first.names)
         survey = Survey(reader)
         positions = {n: i for n in first.names if (i := survey.find(n)) is not None}
-        needed = [*layout.features, *carried, *filter(None, [layout.target])]
+        needed = [*layout.features, *carried, *filter(None, [layout.target, layout.weight])]
         absent = [column for column in needed if column not in positions]
-        if absent and not reader.absent_is_zero:
+        if reader.absent_is_zero:
+            absent = [column for column in absent if column == layout.weight]
+        if absent:
             raise InputError(f"{name} lacks the column {quote(absent[0])} that {self.name} has")
         if extra := sorted(set(survey.used) - set(positions.values())):
             reader.remarks.append(
