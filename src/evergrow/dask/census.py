@@ -28,6 +28,7 @@ class Census:
     firsts: list[Batch] = field(default_factory=list)
     counts: Counter[Any] = field(default_factory=Counter)
     unlabelled: int = 0
+    weighted: bool = False
     # What the reader of a file has to report
     bad_rows: int = 0
     notes: list[str] = field(default_factory=list)
@@ -35,7 +36,8 @@ class Census:
     @classmethod
     def of(cls, batches: Iterable[Batch]) -> "Census":
         census, seen = cls(), _Seen()
-        for block in (block for batch in batches for block in batch.blocks()):
+        for block in (block for batch in batches for block in batch.without_weightless().blocks()):
+            census.weighted |= block.weights is not None
             assert block.labels is not None
             labels, codes = distinct_labels(block.labels)
             labelled = codes >= 0
@@ -51,6 +53,7 @@ class Census:
             census.firsts += [news for batch in part.firsts for news in seen.news(batch)]
             census._count(part.counts)
             census.unlabelled += part.unlabelled
+            census.weighted |= part.weighted
             census.bad_rows += part.bad_rows
             census.notes = [*census.notes, *part.notes][:MOST_NOTES]
         return census

@@ -1,9 +1,10 @@
 """Fitting and predicting Dask arrays and data frames."""
 
 import pickle
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import dask
 import numpy as np
@@ -17,15 +18,32 @@ from evergrow.model.cells import shown
 if TYPE_CHECKING:
     from evergrow.sklearn.growing import GrowingRBFClassifier
 
-MISALIGNED = "X and y are not partitioned alike; put the labels in X and give that column's name"
+
+class Role(NamedTuple):
+    """Something that comes with each row of `X`, in one of its columns or apart from it."""
+
+    argument: str
+    noun: str
+
+    def misaligned(self) -> InputError:
+        return InputError(
+            f"X and {self.argument} are not partitioned alike; "
+            f"put the {self.noun}s in X and give that column's name"
+        )
 
 
-def fit(X: Any, y: Any, *, client: Any = None, **parameters: Any) -> "GrowingRBFClassifier":
+LABELS, WEIGHTS = Role("y", "label"), Role("sample_weight", "weight")
+
+
+def fit(
+    X: Any, y: Any, sample_weight: Any = None, *, client: Any = None, **parameters: Any
+) -> "GrowingRBFClassifier":
     """A `GrowingRBFClassifier(**parameters)`, fitted to a Dask array or data frame.
 
-    `y` is a Dask array or series with a label for each row, or the name of a column of `X`. The
-    work runs on `client`, or else wherever Dask would run it. The table is computed once for each
-    of up to eight passes, so persist one that is costly to make.
+    `y` is a Dask array or series with a label for each row, or the name of a column of `X`, and
+    `sample_weight` gives the rows' weights in the same ways. The work runs on `client`, or else
+    wherever Dask would run it. The table is computed once for each of up to eight passes, so
+    persist one that is costly to make.
 
     >>> import dask.array as da
     >>> X = da.from_array([[0, 0], [0, 1], [9, 0], [9, 1]], chunks=2)
@@ -37,14 +55,20 @@ def fit(X: Any, y: Any, *, client: Any = None, **parameters: Any) -> "GrowingRBF
 
     estimator = GrowingRBFClassifier(**parameters)
     model = estimator._new_model()
-    if _is_frame(X) and not (dask.is_dask_collection(y) or np.ndim(y)):
-        if y not in X.columns:
-            raise InputError(f"X has no column {shown(y)}; it has {shown(list(X.columns))}")
+    X = _in_whole_rows(X)
+    given = {LABELS: y} if sample_weight is None else {LABELS: y, WEIGHTS: sample_weight}
+    named = {role: name for role, name in given.items() if _names_a_column(X, name)}
+    for name in named.values():
+        if name not in X.columns:
+            raise InputError(f"X has no column {shown(name)}; it has {shown(list(X.columns))}")
+    if len(set(named.values())) < len(named):
+        raise InputError(f"{shown(y)} cannot be both the target and the weights")
+    if LABELS in named:
         model.target = str(y)
-        parts = [dask.delayed(_split)(part, y) for part in X.to_delayed()]
-    else:
-        parts = [dask.delayed(_paired)(*pair) for pair in _pairs(X, y)]
-    train(model, parts, client)
+    if WEIGHTS in named:
+        model.weight_column = str(sample_weight)
+    apart = {role: values for role, values in given.items() if role not in named}
+    train(model, _partitions(X, apart, named), client)
     estimator.model_ = model
     return estimator
 
@@ -75,35 +99,52 @@ def _in_whole_rows(X: Any) -> Any:
     return X if _is_frame(X) else X.rechunk({1: -1})
 
 
-def _pairs(X: Any, y: Any) -> list[tuple[Any, Any]]:
-    """Each partition of `X` with its labels."""
+def _names_a_column(X: Any, given: Any) -> bool:
+    return _is_frame(X) and not (dask.is_dask_collection(given) or np.ndim(given))
+
+
+def _partitions(X: Any, apart: Mapping[Role, Any], named: Mapping[Role, Any]) -> list[Any]:
+    """The batches of each partition of `X`, lazily."""
+    # Optimised apart, collections would each compute the steps that they share.
+    rows = np.ravel(X.to_delayed(optimize_graph=not apart))
+    pieces = [_pieces(X, len(rows), role, given) for role, given in apart.items()]
+    read = dask.delayed(partial(_batches, list(apart), named))
+    return [read(*part) for part in zip(rows, *pieces, strict=True)]
+
+
+def _pieces(X: Any, n_partitions: int, role: Role, given: Any) -> Any:
+    """Labels or weights, cut as `X` is."""
     import dask.array as da
 
-    X = _in_whole_rows(X)
-    if not (dask.is_dask_collection(y) or np.ndim(y)):
-        raise InputError("y must have a label for each row; only a data frame has named columns")
-    if not dask.is_dask_collection(y):
-        y = da.from_array(np.asarray(y), chunks=-1, name=False)
-    if isinstance(X, da.Array) and isinstance(y, da.Array) and X.shape[0] + y.shape[0] >= 0:
-        if len(X) != len(y):
-            raise InputError(f"X has {len(X):,} rows but y has {len(y):,} labels")
-        y = y.rechunk((X.chunks[0], *y.shape[1:]))
-    # Optimised apart, the two would each compute the steps that they share.
-    rows, labels = (np.ravel(part.to_delayed(optimize_graph=False)) for part in (X, y))
-    if len(rows) != len(labels):
-        raise InputError(MISALIGNED)
-    return list(zip(rows, labels, strict=True))
+    if not (dask.is_dask_collection(given) or np.ndim(given)):
+        raise InputError(
+            f"{role.argument} must have a {role.noun} for each row; "
+            "only a data frame has named columns"
+        )
+    if not dask.is_dask_collection(given):
+        given = da.from_array(np.asarray(given), chunks=-1, name=False)
+    if isinstance(X, da.Array) and isinstance(given, da.Array) and X.shape[0] + given.shape[0] >= 0:
+        if len(X) != len(given):
+            raise InputError(
+                f"X has {len(X):,} rows but {role.argument} has {len(given):,} {role.noun}s"
+            )
+        given = given.rechunk((X.chunks[0], *given.shape[1:]))
+    pieces = np.ravel(given.to_delayed(optimize_graph=False))
+    if len(pieces) != n_partitions:
+        raise role.misaligned()
+    return pieces
 
 
-def _paired(X: Any, y: Any) -> list[Batch]:
-    indexed = hasattr(X, "index") and hasattr(y, "index")
-    if X.shape[0] != len(y) or (indexed and not X.index.equals(y.index)):
-        raise InputError(MISALIGNED)
-    return [Batch.from_data(X, y)] if len(y) else []
-
-
-def _split(frame: Any, target: Any) -> list[Batch]:
-    return _paired(frame.drop(columns=target), frame[target])
+def _batches(roles: list[Role], named: Mapping[Role, Any], X: Any, *pieces: Any) -> list[Batch]:
+    given = dict(zip(roles, pieces, strict=True))
+    for role, piece in given.items():
+        indexed = hasattr(X, "index") and hasattr(piece, "index")
+        if X.shape[0] != len(piece) or (indexed and not X.index.equals(piece.index)):
+            raise role.misaligned()
+    if named:
+        given |= {role: X[name] for role, name in named.items()}
+        X = X.drop(columns=list(named.values()))
+    return [Batch.from_data(X, given[LABELS], given.get(WEIGHTS))] if X.shape[0] else []
 
 
 def _mapped(estimator: Any, X: Any, question: str, allow_absent: bool) -> Any:

@@ -9,7 +9,6 @@ from typing import Any
 import dask
 import numpy as np
 
-from evergrow.arrays import Floats, Ints
 from evergrow.dask.census import Census
 from evergrow.errors import InputError, UnsupportedError
 from evergrow.learners.growing import partitioned
@@ -17,6 +16,8 @@ from evergrow.learners.growing.learner import GrowingLearner
 from evergrow.learners.growing.passes import Pass, Sums
 from evergrow.model import Batch, Model, Schema
 from evergrow.model.classes import Classes, LabelCase
+from evergrow.model.model import Encoded
+from evergrow.model.row_weights import nothing_labelled
 
 FAN_IN = 4  # answers that one task merges
 
@@ -39,7 +40,7 @@ def train(
     counts = [dask.delayed(count)(part) for part in parts]
     census: Census = _merged(counts, dask.delayed(Census.merged), client)
     if not census.firsts:
-        raise InputError("no row has a label" if census.unlabelled else "there are no rows")
+        raise nothing_labelled(census.unlabelled, census.weighted)
     fresh, learner = _outline(model, census)
     encoder = Encoder(fresh.schema, fresh.labels, fresh.label_case)
 
@@ -68,15 +69,16 @@ class Encoder:
     classes: Classes
     label_case: LabelCase
 
-    def __call__(self, batches: Iterable[Batch]) -> Iterator[tuple[Floats, Ints]]:
-        for block in (block for batch in batches for block in batch.blocks()):
+    def __call__(self, batches: Iterable[Batch]) -> Iterator[Encoded]:
+        for block in (block for batch in batches for block in batch.without_weightless().blocks()):
             assert block.labels is not None
             classes, y = self.classes.encode(block.labels, block.from_file, self.label_case)
             if len(classes) > len(self.classes):
                 raise InputError(partitioned.CHANGED)
             labelled = block if (y >= 0).all() else block.take(y >= 0)
             if len(labelled):
-                yield self.schema.encode(labelled, self.schema.match(block)), y[y >= 0]
+                X = self.schema.encode(labelled, self.schema.match(block))
+                yield X, y[y >= 0], labelled.weights
 
 
 def _outline(model: Model, census: Census) -> tuple[Model, GrowingLearner]:
