@@ -24,7 +24,8 @@ class Layer:
 class Network:
     n_columns: int
     n_classes: int
-    layers: list[Layer]
+    first: Layer
+    second: Layer
     bias: Annotated[Floats, Shape("n_classes")]
     width: float = 1.0
     kind: Literal["wide", "narrow"] = "wide"
@@ -36,7 +37,7 @@ class Network:
 
 def network():
     layers = [Layer(np.full((n, 2), np.nan), np.zeros(n, np.int64)) for n in (1, 4)]
-    return Network(2, np.int64(3), layers, np.zeros(3))
+    return Network(2, np.int64(3), *layers, np.zeros(3))
 
 
 def flattened():
@@ -49,12 +50,12 @@ def test_a_round_trip_derives_what_is_not_saved():
     assert not any("squares" in name for name in arrays)
     restored = restore(Network, saved, arrays)
     assert flatten(restored, {}) == saved
-    assert restored.layers[1].squares.shape == (4, 2)
+    assert restored.second.squares.shape == (4, 2)
 
 
 def test_memory_counts_derived_arrays_and_shared_ones_once():
     state = network()
-    state.spare = state.layers[0]
+    state.spare = state.first
     assert count_bytes(state) == 8 * (5 * 2 + 5 + 5 * 2 + 3)
 
 
@@ -67,8 +68,8 @@ def test_memory_counts_derived_arrays_and_shared_ones_once():
         {"width": float("nan")},
         {"width": -1},
         {"kind": "other"},
-        {"layers": None},
-        {"bias": "learner.layers.0.centres"},
+        {"first": None},
+        {"bias": "learner.first.centres"},
         {"unknown": 1},
     ],
 )
@@ -83,10 +84,10 @@ def test_wrong_values_are_refused(change):
     [
         ("bias", np.array([0, 0, np.nan])),
         ("bias", np.zeros(3, np.float32)),
-        ("layers.0.centres", np.full((1, 2), np.inf)),
-        ("layers.0.classes", np.array([3])),
-        ("layers.0.classes", np.array([-1])),
-        ("layers.0.classes", np.array([0, 0])),
+        ("first.centres", np.full((1, 2), np.inf)),
+        ("first.classes", np.array([3])),
+        ("first.classes", np.array([-1])),
+        ("first.classes", np.array([0, 0])),
     ],
 )
 def test_wrong_arrays_are_refused_by_name(name, array):
@@ -97,5 +98,5 @@ def test_wrong_arrays_are_refused_by_name(name, array):
 
 def test_arrays_come_back_in_the_layout_that_kernels_expect():
     saved, arrays = flattened()
-    arrays["learner.layers.1.centres"] = np.broadcast_to(np.ones((2, 4)).T, (4, 2))
-    assert restore(Network, saved, arrays).layers[1].centres.flags.carray
+    arrays["learner.second.centres"] = np.broadcast_to(np.ones((2, 4)).T, (4, 2))
+    assert restore(Network, saved, arrays).second.centres.flags.carray

@@ -5,7 +5,8 @@ import json
 import numpy as np
 import pandas as pd
 
-from evergrow.learners.state import flatten
+from evergrow.model.format.members import detach
+from evergrow.model.format.methods import write_learner
 
 
 def blobs(n_rows=90, n_classes=3, n_columns=3, seed=0, spread=0.5):
@@ -24,12 +25,20 @@ def patients(n_rows=90, seed=0):
     return frame, np.array(["well", "ill", "critical"])[y]
 
 
+def places(value):
+    """Every (container, key) in a JSON value."""
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from places(value[key])
+
+
 def state(model):
     """Everything that a model or a fitted estimator holds, in a form that `==` compares."""
     model = getattr(model, "model_", model)
-    schema, arrays = model.schema, {}
+    schema, (saved, arrays) = model.schema, detach(write_learner(model.learner))
     return (
-        json.dumps(flatten(model.learner, arrays)),
+        json.dumps(saved),
         {name: array.tobytes() for name, array in arrays.items()},
         (schema.names, schema.undecided, {j: c.values for j, c in schema.categories.items()}),
         (model.labels.learned, model.labels.declared, list(model.counts)),

@@ -13,8 +13,8 @@ import evergrow
 from evergrow.errors import EvergrowError, ModelFileError, UnsupportedError
 from evergrow.learners import METHODS
 from evergrow.model import Batch, Model, load, save
-from evergrow.model.archive import read_archive, write_archive
-from tests.model.support import patients, state
+from evergrow.model.archive import FORMAT, read_archive, write_archive
+from tests.model.support import patients, places, state
 
 FRAME, Y = patients()
 
@@ -45,14 +45,6 @@ def with_member(good, content, compression):
         archive.writestr("extra.npy", content)
     body = buffer.getvalue()[:-8]
     return body + b"%08x" % zlib.crc32(body)
-
-
-def places(value):
-    """Every (container, key) in a JSON value."""
-    if isinstance(value, dict | list):
-        for key in value if isinstance(value, dict) else range(len(value)):
-            yield value, key
-            yield from places(value[key])
 
 
 def test_everything_survives_a_round_trip(good, tmp_path):
@@ -101,6 +93,13 @@ def test_a_model_that_would_not_load_does_not_replace_one_that_does(good):
     assert good.read_bytes() == before
 
 
+def test_notes_that_are_not_json_are_not_saved(good):
+    model = load(good)
+    model.notes["mask"] = np.zeros(3)
+    with pytest.raises(ModelFileError, match="nothing was saved"):
+        save(model, good)
+
+
 def test_foreign_files_are_refused(good):
     other = io.BytesIO()
     np.savez(other, weights=np.zeros(3))
@@ -111,7 +110,7 @@ def test_foreign_files_are_refused(good):
 
 def test_a_newer_format_says_so(good):
     with pytest.raises(ModelFileError, match="upgrade evergrow"):
-        load_parts({"format": 2}, {}, good)
+        load_parts({"format": FORMAT + 1}, {}, good)
 
 
 @settings(max_examples=100)

@@ -6,7 +6,7 @@ import pytest
 
 from evergrow.errors import InputError, ModelFileError
 from evergrow.model import Batch, Model, load, save
-from evergrow.mri import FeatureSettings, ScanModel, Subjects
+from evergrow.mri import FeatureSettings, ScanModel, Subjects, grid, record, scans, settings
 
 
 @pytest.fixture(scope="module")
@@ -39,6 +39,12 @@ def test_a_model_saved_by_the_first_release_still_answers(cohort):
     """Never regenerate this file. It learned simulated maps, with covariates and ICA."""
     model = ScanModel.load(Path(__file__).with_name("simulated-0.1.evg"))
     assert np.mean(model.predict(cohort) == cohort.labels) > 0.85
+
+
+def test_the_record_holds_whatever_can_be_trained():
+    assert record.MAX_FWHM >= settings.MAX_FWHM
+    assert record.MAX_GRID_VOXELS >= grid.MAX_GRID_VOXELS
+    assert record.OUTLINE_VOXEL_SIZE == scans.OUTLINE_VOXEL_SIZE, "old outlines need a migration"
 
 
 def test_a_refused_update_changes_nothing(cohort, path):

@@ -14,7 +14,8 @@ from evergrow import ELMClassifier, McNNClassifier, OSELMClassifier, PBLMcRBFNCl
 from evergrow.errors import InputError, LimitError
 from evergrow.learners.metacognitive.pbl import PBLLearner
 from evergrow.learners.scaled import SCALE_ROWS
-from evergrow.learners.state import flatten
+from evergrow.model.format.members import detach
+from evergrow.model.format.methods import write_learner
 from evergrow.sklearn.metacognitive import Thresholds
 
 SEQUENTIAL = [PBLMcRBFNClassifier, McNNClassifier, OSELMClassifier]
@@ -27,8 +28,8 @@ def table(n_rows, n_classes=3, noise=0.05):
 
 
 def state(model):
-    arrays = {}
-    return flatten(model.model_.learner, arrays), {k: a.tobytes() for k, a in arrays.items()}
+    saved, arrays = detach(write_learner(model.model_.learner))
+    return saved, {k: a.tobytes() for k, a in arrays.items()}
 
 
 @pytest.mark.parametrize("kind", ALL)

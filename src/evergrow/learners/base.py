@@ -25,7 +25,7 @@ NO_ANSWER = -1
 
 @dataclass(eq=False, kw_only=True)
 class Learner(ABC):
-    """A learner's dataclass fields are its whole state (see `state`).
+    """A learner's dataclass fields are its whole state; `model.format` says how it is saved.
 
     Each has a field `settings`: a frozen dataclass of the method's options, which holds their
     defaults and refuses bad values. `Learner(settings=...)` is an empty learner.

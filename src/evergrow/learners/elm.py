@@ -4,7 +4,7 @@ ELM solves for the outputs once. OS-ELM reaches the same solution row by row.
 """
 
 from dataclasses import dataclass, field
-from typing import Annotated, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
@@ -20,7 +20,6 @@ from evergrow.learners.scaled import (
     row_blocks,
 )
 from evergrow.learners.scaling import Scaling
-from evergrow.learners.state import Shape, require
 from evergrow.learners.threads import one_blas_thread
 
 MAX_HIDDEN = 5000
@@ -78,12 +77,8 @@ def respond(inputs: Floats, layer: Floats) -> Floats:
 class RandomNetwork(ScaledLearner):
     """`weights` has a last row for the classes not met yet, whose target has always been -1."""
 
-    layer: Annotated[Floats, Shape("n_layer", "n_hidden")] = field(
-        default_factory=lambda: np.zeros((1, 0))
-    )
-    weights: Annotated[Floats, Shape("n_outputs", "n_hidden")] = field(
-        default_factory=lambda: np.zeros((1, 0))
-    )
+    layer: Floats = field(default_factory=lambda: np.zeros((1, 0)))  # (1 + n_inputs, n_hidden)
+    weights: Floats = field(default_factory=lambda: np.zeros((1, 0)))  # (n_outputs, n_hidden)
 
     @property
     def n_neurons(self) -> int:
@@ -91,12 +86,6 @@ class RandomNetwork(ScaledLearner):
 
     def outputs(self, inputs: Floats) -> Floats:
         return respond(inputs, self.layer) @ self.weights.T
-
-    def check(self) -> None:
-        super().check()
-        n_inputs = self.scaling.n_inputs if self.scaling else 0
-        require(len(self.layer) == 1 + n_inputs, "the hidden layer does not fit the scale")
-        require(len(self.weights) > self.n_classes, "a class has no weights")
 
 
 @dataclass(eq=False, kw_only=True)
@@ -159,9 +148,7 @@ class OSELMLearner(RandomNetwork, SequentialLearner):
     method: ClassVar[str] = "oselm"
 
     settings: OSELMSettings = field(default_factory=OSELMSettings)
-    inverse: Annotated[Floats, Shape("n_hidden", "n_hidden")] = field(
-        default_factory=lambda: np.zeros((0, 0))
-    )
+    inverse: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # (n_hidden, n_hidden)
 
     def restart(self) -> None:
         size = self.settings.n_hidden

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass, field
 from numbers import Integral, Real
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from evergrow.errors import InputError
 from evergrow.learners.base import NO_ANSWER, Learner, Rows
 from evergrow.learners.interrupts import held_interrupt
 from evergrow.learners.scaling import Scaling
-from evergrow.learners.state import Shape, require
 from evergrow.learners.threads import one_blas_thread, share_out
 
 SCALE_ROWS = 1024  # `learn` takes its scale from this many first rows; a power of two
@@ -107,10 +106,6 @@ class ScaledLearner(Learner):
         shares[winners] = np.nextafter(shares.max(axis=1), 1)
         return shares
 
-    def check(self) -> None:
-        has_scale = self.scaling is not None and self.scaling.n_columns == self.n_columns
-        require(self.n_classes == 0 or (self.n_classes > 0 and has_scale), "it has no scale")
-
 
 @dataclass(eq=False, kw_only=True)
 class SequentialLearner(ScaledLearner):
@@ -122,10 +117,8 @@ class SequentialLearner(ScaledLearner):
     """
 
     settings: BoundedSettings
-    first_rows: Annotated[Floats, Shape("n_first", "n_columns", missing=True)] | None = None
-    first_labels: Annotated[Ints, Shape("n_first", below="n_classes")] = field(
-        default_factory=lambda: np.zeros(0, np.int64)
-    )
+    first_rows: Floats | None = None  # (n_first, n_columns)
+    first_labels: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # (n_first,)
 
     @abstractmethod
     def restart(self) -> None:
@@ -211,8 +204,3 @@ class SequentialLearner(ScaledLearner):
     def _learn_blocks(self, X: Floats, y: Ints, answers: Ints) -> None:
         for rows in row_blocks(len(y), self.scale.n_inputs):
             self.learn_inputs(self.scale.transform(X[rows]), y[rows], answers[rows])
-
-    def check(self) -> None:
-        super().check()
-        n_first = 0 if self.first_rows is None else len(self.first_rows)
-        require(len(self.first_labels) == n_first < SCALE_ROWS, "its first rows are incomplete")

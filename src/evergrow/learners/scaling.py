@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Annotated, Self
+from typing import Self
 
 import numpy as np
 
 from evergrow.arrays import Bools, Floats, Ints
-from evergrow.learners.state import Shape, require
 
 NUMBER = -1  # the code of an input that is no category
 MAX_CATEGORIES = 256  # a column's rarer categories get no input
@@ -29,11 +28,11 @@ class Scaling:
     """
 
     n_columns: int
-    sources: Annotated[Ints, Shape("n_inputs", below="n_columns")]
-    codes: Annotated[Ints, Shape("n_inputs")]
-    centres: Annotated[Floats, Shape("n_inputs")]
-    factors: Annotated[Floats, Shape("n_inputs")]
-    fills: Annotated[Floats, Shape("n_inputs")]
+    sources: Ints  # (n_inputs,)
+    codes: Ints  # (n_inputs,)
+    centres: Floats  # (n_inputs,)
+    factors: Floats  # (n_inputs,)
+    fills: Floats  # (n_inputs,)
 
     @property
     def n_inputs(self) -> int:
@@ -143,6 +142,3 @@ class Scaling:
             factors=np.append(self.factors, 0.0),
             fills=np.append(self.fills, 0.0),
         )
-
-    def check(self) -> None:
-        require((self.codes >= NUMBER).all() and (self.factors >= 0).all(), "the scale is invalid")

@@ -1,8 +1,8 @@
-"""A learner's state is its dataclass fields: one list for saving, loading and counting memory.
+"""The memory that a learner's dataclass fields take, and the default learner's way of saving them.
 
-A field is a bool, int, float or str; an array annotated with a `Shape`; another such dataclass; a
-list or tuple of one of these; or any of them `| None`. Fields with `init=False` are derived in
-`__post_init__` and not saved. A `check` method, where there is one, tests what shapes cannot say.
+A saved field is a bool, int, float or str; an array annotated with a `Shape`; another such
+dataclass; or any of them `| None`. Fields with `init=False` are derived in `__post_init__` and not
+saved. A `check` method, where there is one, tests what shapes cannot say.
 """
 
 from collections.abc import Mapping
@@ -45,8 +45,6 @@ def flatten(value: Any, arrays: dict[str, NDArray[Any]], path: str = "learner") 
     if is_dataclass(value):
         names = (field.name for field in fields(value) if field.init)
         return {name: flatten(getattr(value, name), arrays, f"{path}.{name}") for name in names}
-    if isinstance(value, list | tuple):
-        return [flatten(item, arrays, f"{path}.{i}") for i, item in enumerate(value)]
     return value.item() if isinstance(value, np.generic) else value
 
 
@@ -84,20 +82,11 @@ def _restore(
     if origin in (Union, UnionType):
         if saved is None and NoneType in arguments:
             return None
-        chosen = type(saved) if type(saved) in arguments else arguments[0]
-        return _restore(chosen, saved, arrays, sizes, path)
+        return _restore(arguments[0], saved, arrays, sizes, path)
     if origin is Annotated:
         require(saved == path and path in arrays, f"{path} is absent")
         dtype = get_args(get_args(arguments[0])[1])[0]
         return _checked_array(arrays[path], dtype, arguments[1], sizes, path)
-    if origin in (list, tuple):
-        require(isinstance(saved, list), f"{path} is not a list")
-        if arguments[0] is str and all(type(item) is str for item in saved):  # 100,000 names
-            return origin(saved)
-        return origin(
-            _restore(arguments[0], item, arrays, dict(sizes), f"{path}.{i}")
-            for i, item in enumerate(saved)
-        )
     if origin is Literal:
         require(saved in arguments, f"{path} has an unknown value")
         return saved

@@ -14,10 +14,10 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from evergrow.errors import ModelFileError
-from evergrow.learners.state import require
 from evergrow.model.atomic import PathLike, atomic_write
+from evergrow.model.format.description import require
 
-FORMAT = 1
+FORMAT = 2
 METADATA = "evergrow"  # the first member, so that its name marks the start of the file
 NAME_OFFSET = 30  # of the first member's name in a zip file
 CHECKSUM_LENGTH = 8
@@ -73,7 +73,7 @@ def _check_format(version: object) -> None:
             f"a newer evergrow wrote this model (format {version}; this one reads up to "
             f"{FORMAT}), so upgrade evergrow to open it"
         )
-    require(version == FORMAT, "its format is unknown")
+    require(type(version) is int and version >= 1, "its format is unknown")
 
 
 def _checksum(body: memoryview) -> bytes:

@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from evergrow.arrays import Bools, Floats, Ints
 from evergrow.errors import InputError
 from evergrow.learners.base import Learner
-from evergrow.learners.state import count_bytes, flatten, restore
+from evergrow.learners.state import count_bytes
 from evergrow.model.batch import Batch
 from evergrow.model.classes import Classes, LabelCase, distinct_labels
 from evergrow.model.explanation import Explanation
+from evergrow.model.format.methods import read_learner, write_learner
 from evergrow.model.limits import MAX_CATEGORY_BYTES
 from evergrow.model.matching import Match, refuse_absent
 from evergrow.model.schema import Schema
@@ -49,12 +50,11 @@ class Predictor:
 
     def __getstate__(self) -> dict[str, Any]:
         # joblib gives back two arrays where a learner held one under two names, and a memory
-        # map is read-only. Rebuilding the learner from its state mends both.
-        arrays: dict[str, NDArray[Any]] = {}
-        return vars(self) | {"learner": (type(self.learner), flatten(self.learner, arrays), arrays)}
+        # map is read-only. Rebuilding the learner from its record mends both.
+        return vars(self) | {"learner": (self.method, write_learner(self.learner))}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, learner=restore(*state["learner"]))
+        vars(self).update(state, learner=read_learner(*state["learner"]))
 
     @property
     def method(self) -> str:

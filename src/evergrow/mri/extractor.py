@@ -2,18 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
 from evergrow.arrays import Floats, Ints
 from evergrow.errors import InputError
-from evergrow.learners.state import Shape, require
 from evergrow.mri.atlas import name_regions, read_atlas, read_mask
 from evergrow.mri.covariates import Columns, Covariate, design_matrix
 from evergrow.mri.grid import Grid
 from evergrow.mri.scans import (
-    OUTLINE_VOXEL_SIZE,
     STEP,
     Cohort,
     Progress,
@@ -26,7 +24,7 @@ from evergrow.mri.scans import (
     typical_outline,
     voxel_values,
 )
-from evergrow.mri.settings import MAX_FWHM, FeatureSettings
+from evergrow.mri.settings import FeatureSettings
 from evergrow.mri.statistics import GroupTest, independent_components
 
 # A classifier needs columns even where the groups differ nowhere, as with permuted labels.
@@ -45,19 +43,19 @@ class Extractor:
 
     grid: Grid
     fwhm: float
-    outline: Annotated[Floats, Shape("outline")]
-    mask: Annotated[Ints, Shape("mask")]
-    mean: Annotated[Floats, Shape("mask")]
-    statistic: Annotated[Floats, Shape("measures")]
+    outline: Floats
+    mask: Ints
+    mean: Floats  # (mask,)
+    statistic: Floats  # (measures,)
     n_significant: int
-    voxels: Annotated[Ints, Shape("voxels")]
-    owners: Annotated[Ints, Shape("voxels", below="measures")]
+    voxels: Ints
+    owners: Ints  # (voxels,)
     regions: list[str] | None
     groups: list[str]
     covariates: list[Covariate]
-    covariate_means: Annotated[Floats, Shape("width")]
-    slopes: Annotated[Floats, Shape("width", "measures")]
-    unmixing: Annotated[Floats, Shape("measures", "components")] | None
+    covariate_means: Floats  # (width,)
+    slopes: Floats  # (width, measures)
+    unmixing: Floats | None  # (measures, components)
 
     @classmethod
     def fit(cls, cohort: Cohort, labels: Any, columns: Columns, settings: FeatureSettings) -> Self:
@@ -115,22 +113,6 @@ class Extractor:
             slopes=slopes,
             unmixing=unmixing,
         )
-
-    def check(self) -> None:
-        require(0 <= self.fwhm <= MAX_FWHM, "the smoothing is out of range")
-        coarse = self.grid.coarser(OUTLINE_VOXEL_SIZE)
-        require(len(self.outline) == coarse.size, "the outline does not fit the grid")
-        require(self.outline.min() >= 0 and self.outline.any(), "the outline is empty")
-        for voxels in (self.mask, self.voxels):
-            inside = len(voxels) and voxels.min() >= 0 and voxels.max() < self.grid.size
-            require(inside, "the mask does not fit the grid")
-        count = len(self.statistic)
-        require(len(np.unique(self.owners)) == count, "a measure has no voxels")
-        named = self.voxels if self.regions is None else self.regions
-        require(len(named) == count, "the measures do not match their names")
-        widths = [covariate.width for covariate in self.covariates]
-        require(min(widths, default=0) >= 0, "a covariate has no levels")
-        require(sum(widths) == len(self.slopes), "the covariates do not match their slopes")
 
     @property
     def names(self) -> tuple[str, ...]:

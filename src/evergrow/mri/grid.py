@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import nibabel
 import numpy as np
@@ -15,7 +15,6 @@ from scipy.ndimage import gaussian_filter1d
 
 from evergrow.arrays import Floats, Ints, Singles
 from evergrow.errors import InputError, LimitError
-from evergrow.learners.state import Shape, require
 from evergrow.mri.images import Image
 
 FINEST_DEFAULT = 2.0  # mm; smoothed maps hold nothing that a finer grid would show
@@ -33,7 +32,7 @@ class Grid:
     """
 
     shape: tuple[int, ...]
-    origin: Annotated[Floats, Shape(3)]
+    origin: Floats
     voxel_size: float
 
     @classmethod
@@ -52,11 +51,6 @@ class Grid:
         if min(shape) < 2:
             raise InputError(f"these maps are less than two voxels of {voxel_size:g} mm across")
         return cls(shape, low, voxel_size)
-
-    def check(self) -> None:
-        require(len(self.shape) == 3 and min(self.shape) > 0, "the grid is not 3-D")
-        require(self.size <= MAX_GRID_VOXELS, "the grid is too large")
-        require(0 < self.voxel_size < math.inf, "the voxel size is not positive")
 
     @property
     def size(self) -> int:

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from evergrow.arrays import Bools, Floats, Ints
 from evergrow.errors import InputError, ModelFileError
-from evergrow.learners.state import flatten, require, restore
 from evergrow.model import Batch, Changes, Model, load, save
 from evergrow.model.atomic import PathLike
+from evergrow.model.format.description import require
+from evergrow.model.format.members import attach, detach
 from evergrow.mri.extractor import Extractor
+from evergrow.mri.record import read_extractor, write_extractor
 from evergrow.mri.scans import Cohort, Progress
 from evergrow.mri.settings import FeatureSettings
 from evergrow.mri.subjects import Subjects
@@ -57,7 +59,8 @@ class ScanModel:
         classifier.target = subjects.target
         classifier.fit([subjects.batch(features, extractor.names)])
         classifier.rows_skipped += subjects.skipped
-        classifier.notes[KEY] = flatten(extractor, classifier.attachments, KEY)
+        classifier.notes[KEY], arrays = detach(write_extractor(extractor), KEY)
+        classifier.attachments.update(arrays)
         classifier.notes[PATTERN_KEY] = subjects.pattern
         classifier.attachments[LEARNED_KEY] = _fingerprints(features)
         return cls(extractor, classifier)
@@ -70,7 +73,8 @@ class ScanModel:
                 f"{os.fspath(path)} was trained on a table, not by 'evergrow mri train'"
             )
         try:
-            extractor = restore(Extractor, classifier.notes[KEY], classifier.attachments, KEY)
+            record = attach(classifier.notes[KEY], classifier.attachments, KEY)
+            extractor = read_extractor(record, KEY)
             require(extractor.names == tuple(classifier.schema.names), "its mask does not fit it")
             require(isinstance(classifier.notes.get(PATTERN_KEY), str | None), "no file pattern")
             learned = classifier.attachments.get(LEARNED_KEY, np.zeros(0))

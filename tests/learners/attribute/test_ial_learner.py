@@ -9,7 +9,7 @@ from evergrow.learners.attribute import chain
 from evergrow.learners.attribute.folds import Fold
 from evergrow.learners.attribute.learner import IALLearner
 from evergrow.learners.attribute.settings import IALSettings
-from evergrow.learners.state import flatten, restore
+from evergrow.model.format.methods import read_learner, write_learner
 
 both_presets = pytest.mark.parametrize("preset", ["tuned", "published"])
 
@@ -211,7 +211,6 @@ def test_a_state_that_does_not_fit_together_is_refused():
         {"sharpness": -1.0},
         {"scaling": replace(learner.scaling, n_columns=10**12)},
     ):
-        arrays = {}
-        saved = flatten(replace(learner, **damage), arrays)
+        record = write_learner(replace(learner, **damage))
         with pytest.raises(ModelFileError):
-            restore(IALLearner, saved, arrays)
+            read_learner("ial", record)

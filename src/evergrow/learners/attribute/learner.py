@@ -1,7 +1,7 @@
 """The learner: scale, grow the sub-networks, then put a network on top of them."""
 
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from evergrow.learners.attribute.top import Top, fit_top, without_idle_units
 from evergrow.learners.base import Rows, gather
 from evergrow.learners.scaled import ScaledLearner
 from evergrow.learners.scaling import Scaling
-from evergrow.learners.state import Shape, require
 from evergrow.learners.threads import one_blas_thread
 from evergrow.ordering import rank_columns
 
@@ -38,20 +37,12 @@ class IALLearner(ScaledLearner):
     subnetworks: Network | None = None
     top: Network | None = None  # reads the sub-networks' outputs, then the inputs
     sharpness: float = 1.0
-    class_rows: Annotated[Ints, Shape("n_classes")] = field(
-        default_factory=lambda: np.zeros(0, np.int64)
-    )
+    class_rows: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # (n_classes,)
     # The learned columns in the order that they were added. The next three follow that order.
-    order: Annotated[Ints, Shape("n_learned", below="n_columns")] = field(
-        default_factory=lambda: np.zeros(0, np.int64)
-    )
-    errors: Annotated[Floats, Shape("n_learned")] = field(default_factory=lambda: np.zeros(0))
-    useful: Annotated[Bools, Shape("n_learned")] = field(
-        default_factory=lambda: np.zeros(0, np.bool_)
-    )
-    discriminability: Annotated[Floats, Shape("n_learned")] = field(
-        default_factory=lambda: np.zeros(0)
-    )
+    order: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # (n_learned,)
+    errors: Floats = field(default_factory=lambda: np.zeros(0))  # (n_learned,)
+    useful: Bools = field(default_factory=lambda: np.zeros(0, np.bool_))  # (n_learned,)
+    discriminability: Floats = field(default_factory=lambda: np.zeros(0))  # (n_learned,)
     waiting: list[tuple[Floats, Ints]] = field(init=False, default_factory=list)
 
     @property
@@ -197,15 +188,3 @@ class IALLearner(ScaledLearner):
             network = without_idle_units(network)
         # These rows may be few, or known to the old top, so they do not recalibrate it.
         return Top(network, self.sharpness if earlier else sharpness, error)
-
-    def check(self) -> None:
-        require(0 < self.sharpness < np.inf, "its sharpness is out of range")
-        if self.n_classes == 0 and not len(self.order):
-            return
-        require(self.scaling and self.subnetworks and self.n_classes > 0, "it has no network")
-        complete = len(set(self.order)) == len(self.order) == self.scale.n_columns
-        require(complete and self.order.max(initial=0) < len(self.order), "its order is incomplete")
-        require((self.class_rows >= 0).all() and self.class_rows.any(), "it has no class counts")
-        for network, n_more in ((self.subnetworks, 0), (self.top, self.n_classes)):
-            fits = network is None or len(network.direct) == self.scale.n_inputs + n_more
-            require(fits, "a network does not fit its inputs")

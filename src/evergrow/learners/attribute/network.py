@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Self
+from typing import Self
 
 import numpy as np
 
 from evergrow.arrays import Floats, Singles
 from evergrow.learners.scaled import row_blocks
-from evergrow.learners.state import Shape
 
 
 def sigmoid(sums: Floats) -> Floats:
@@ -27,11 +26,11 @@ def softmax(sums: Floats) -> Floats:
 class Network:
     """Direct links and one hidden layer, from (rows, inputs) to output sums (rows, classes)."""
 
-    direct: Annotated[Floats, Shape("n_inputs", "n_classes")]
-    bias: Annotated[Floats, Shape("n_classes")]
-    hidden: Annotated[Floats, Shape("n_inputs", "n_units")]
-    hidden_bias: Annotated[Floats, Shape("n_units")]
-    outgoing: Annotated[Floats, Shape("n_units", "n_classes")]
+    direct: Floats  # (n_inputs, n_classes)
+    bias: Floats  # (n_classes,)
+    hidden: Floats  # (n_inputs, n_units)
+    hidden_bias: Floats  # (n_units,)
+    outgoing: Floats  # (n_units, n_classes)
     rectified: bool = False  # the units are ReLUs, not sigmoids
 
     @classmethod

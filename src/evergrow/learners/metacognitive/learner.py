@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import asdict, dataclass, field, replace
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from evergrow.learners.metacognitive.search import choose_thresholds
 from evergrow.learners.metacognitive.settings import MetacognitiveSettings, Thresholds
 from evergrow.learners.metacognitive.tally import PLACEMENTS, STRATEGIES, Tally
 from evergrow.learners.scaled import SequentialLearner
-from evergrow.learners.state import Shape, require
 
 SCAN_WORK = 10**8  # multiplications after which Python, and Ctrl-C, get a turn
 
@@ -31,7 +30,7 @@ class MetacognitiveLearner(SequentialLearner):
     chosen: Thresholds | None = None  # by the search, in place of those in the settings
     shuffled: bool = False
     # The thresholds as `scan` reads them; two of them adapt.
-    levels: Annotated[Floats, Shape(6)] = field(default_factory=lambda: np.zeros(6))
+    levels: Floats = field(default_factory=lambda: np.zeros(6))
     network: Network = field(default_factory=Network)
     reserve: Reserve = field(default_factory=Reserve)
     tally: Tally = field(default_factory=Tally)
@@ -205,11 +204,3 @@ class MetacognitiveLearner(SequentialLearner):
                 "update_error": float(self.levels[BETA_U]),
             },
         }
-
-    def check(self) -> None:
-        super().check()
-        n_inputs = self.scaling.n_inputs if self.scaling else 0
-        widths = len(self.network.centres), self.reserve.inputs.shape[1]
-        require(widths == (n_inputs, n_inputs), "the neurons do not fit the scale")
-        require(len(self.network.weights) == self.n_classes + 1, "a class has no weights")
-        require((self.network.classes < self.n_classes).all(), "a neuron has no class")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field
-from typing import Annotated, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from evergrow.learners.metacognitive.learner import MetacognitiveLearner
 from evergrow.learners.metacognitive.network import Network
 from evergrow.learners.metacognitive.settings import McNNSettings
 from evergrow.learners.metacognitive.symmetric import Symmetric, packed_length
-from evergrow.learners.state import Shape, require
 
 
 def jacobian(net: Network, x: Floats, responses: Floats) -> Floats:
@@ -35,9 +34,7 @@ class McNNLearner(MetacognitiveLearner):
     settings: McNNSettings = field(default_factory=McNNSettings)
     covariance: Symmetric = field(default_factory=Symmetric)
     # Each parameter's row in the covariance, laid out as in `jacobian`.
-    slots: Annotated[Ints, Shape("n_kinds", "n_slots")] = field(
-        default_factory=lambda: np.zeros((1, 0), np.int64)
-    )
+    slots: Ints = field(default_factory=lambda: np.zeros((1, 0), np.int64))  # (n_kinds, n_slots)
 
     def restart(self) -> None:
         super().restart()
@@ -117,10 +114,3 @@ class McNNLearner(MetacognitiveLearner):
         except LimitError:
             vars(self).update(before)
             raise
-
-    def check(self) -> None:
-        super().check()
-        n_kinds = 1 + len(self.network.centres) + self.n_classes
-        require(self.slots.shape == (n_kinds, self.n_neurons), "the parameters do not fit")
-        in_order = np.sort(self.slots, axis=None)
-        require(np.array_equal(in_order, np.arange(self.covariance.size)), "a parameter is lost")

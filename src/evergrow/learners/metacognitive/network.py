@@ -1,14 +1,12 @@
 """The cognitive component: Gaussian neurons and their output weights."""
 
 from dataclasses import dataclass, field
-from typing import Annotated
 
 import numpy as np
 
 from evergrow.arrays import Floats, Ints
 from evergrow.kernels.gaussian import GROUP, predict_rows
 from evergrow.learners.metacognitive.symmetric import roomier
-from evergrow.learners.state import Shape, require
 
 
 def _no_neurons() -> Ints:
@@ -23,20 +21,12 @@ class Network:
     """
 
     size: int = 0
-    centres: Annotated[Floats, Shape("n_inputs", "capacity")] = field(
-        default_factory=lambda: np.zeros((0, 0))
-    )
-    weights: Annotated[Floats, Shape("n_outputs", "capacity")] = field(
-        default_factory=lambda: np.zeros((1, 0))
-    )
-    sharpness: Annotated[Floats, Shape("capacity")] = field(  # 1 / width²
-        default_factory=lambda: np.zeros(0)
-    )
-    classes: Annotated[Ints, Shape("capacity", below="n_outputs")] = field(
-        default_factory=_no_neurons
-    )
+    centres: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # (n_inputs, capacity)
+    weights: Floats = field(default_factory=lambda: np.zeros((1, 0)))  # (n_outputs, capacity)
+    sharpness: Floats = field(default_factory=lambda: np.zeros(0))  # (capacity,), 1 / width²
+    classes: Ints = field(default_factory=_no_neurons)  # (capacity,)
     # For how many rows of its class in a row each neuron has responded weakly.
-    idle: Annotated[Ints, Shape("capacity")] = field(default_factory=_no_neurons)
+    idle: Ints = field(default_factory=_no_neurons)  # (capacity,)
 
     @property
     def capacity(self) -> int:
@@ -67,7 +57,3 @@ class Network:
         for array in (self.centres, self.weights, self.sharpness, self.classes, self.idle):
             array[..., k] = array[..., self.size]
             array[..., self.size] = 0
-
-    def check(self) -> None:
-        require(0 <= self.size <= self.capacity, "the number of neurons is wrong")
-        require((self.sharpness[: self.size] > 0).all(), "a width is not positive")

@@ -10,7 +10,6 @@ from evergrow.kernels.projection import Overlaps, add_outer, border, record_over
 from evergrow.learners.metacognitive.learner import MetacognitiveLearner
 from evergrow.learners.metacognitive.settings import PBLSettings
 from evergrow.learners.metacognitive.symmetric import Symmetric
-from evergrow.learners.state import require
 
 SINGULAR = 1e-5  # a Schur complement under this share of its corner of A counts as none
 
@@ -113,7 +112,3 @@ class PBLLearner(MetacognitiveLearner):
 
     def summary(self) -> dict[str, Any]:
         return super().summary() | {"singular_steps": self.singular_steps}
-
-    def check(self) -> None:
-        super().check()
-        require(self.inverse.size == self.network.size, "the inverse does not fit the neurons")

@@ -1,12 +1,10 @@
 """Rows that wait to be presented again."""
 
 from dataclasses import dataclass, field
-from typing import Annotated
 
 import numpy as np
 
 from evergrow.arrays import Floats, Ints
-from evergrow.learners.state import Shape, require
 
 
 @dataclass(eq=False, kw_only=True)
@@ -14,12 +12,8 @@ class Reserve:
     """Scaled rows, oldest first. The first `size` are in use and the rest are zero."""
 
     size: int = 0
-    inputs: Annotated[Floats, Shape("room", "n_inputs")] = field(
-        default_factory=lambda: np.zeros((0, 0))
-    )
-    labels: Annotated[Ints, Shape("room", below="n_classes")] = field(
-        default_factory=lambda: np.zeros(0, np.int64)
-    )
+    inputs: Floats = field(default_factory=lambda: np.zeros((0, 0)))  # (room, n_inputs)
+    labels: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # (room,)
 
     def push(self, inputs: Floats, labels: Ints) -> None:
         stop = self.size + len(labels)
@@ -37,6 +31,3 @@ class Reserve:
 
     def add_input(self) -> None:
         self.inputs = np.pad(self.inputs, ((0, 0), (0, 1)))
-
-    def check(self) -> None:
-        require(0 <= self.size <= len(self.labels), "the size of the reserve is wrong")

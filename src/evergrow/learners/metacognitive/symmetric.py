@@ -1,13 +1,11 @@
 """The growing symmetric matrix behind both methods: PBL's inverse and McNN's covariance."""
 
 from dataclasses import dataclass, field
-from typing import Annotated
 
 import numpy as np
 
 from evergrow.arrays import Floats, Ints
 from evergrow.kernels.symmetric import BAND, multiply, write_pending
-from evergrow.learners.state import Shape, require
 
 DELAY = 32  # changes gathered before they are written; a multiple of 4
 
@@ -37,11 +35,9 @@ class Symmetric:
 
     size: int = 0
     n_pending: int = 0
-    packed: Annotated[Floats, Shape("n_packed")] = field(default_factory=lambda: np.zeros(0))
-    signs: Annotated[Floats, Shape(DELAY)] = field(default_factory=lambda: np.zeros(DELAY))
-    pending: Annotated[Floats, Shape(DELAY, "room")] = field(
-        default_factory=lambda: np.zeros((DELAY, 0))
-    )
+    packed: Floats = field(default_factory=lambda: np.zeros(0))
+    signs: Floats = field(default_factory=lambda: np.zeros(DELAY))
+    pending: Floats = field(default_factory=lambda: np.zeros((DELAY, 0)))  # (DELAY, room)
 
     def times(self, a: Floats, b: Floats) -> Floats:
         """The matrix times each of two vectors, for the price of one."""
@@ -103,9 +99,3 @@ class Symmetric:
         (row, column), values = self._places(k), values.copy()
         values[self.size - len(column) : len(row)] /= 2
         self.packed[row], self.packed[column] = values[: len(row)], values[-len(column) :]
-
-    def check(self) -> None:
-        room = self.pending.shape[1]
-        whole = room % BAND == 0 and len(self.packed) == packed_length(room)
-        require(whole and 0 <= self.size <= room, "a matrix is cut short")
-        require(0 <= self.n_pending < DELAY, "a matrix has too many pending changes")

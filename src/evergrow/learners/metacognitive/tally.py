@@ -1,13 +1,11 @@
 """How many rows took each strategy, now and earlier."""
 
 from dataclasses import dataclass, field
-from typing import Annotated
 
 import numpy as np
 
 from evergrow.arrays import Ints
 from evergrow.kernels.strategies import GROW, UPDATE
-from evergrow.learners.state import Shape, require
 
 # Both in the order of the kernels' codes.
 STRATEGIES = ("deleted", "grown", "updated", "reserved")
@@ -21,12 +19,10 @@ class Tally:
     correct: int = 0  # when first presented
     pruned: int = 0
     # Each row once, by the last strategy that it took.
-    strategies: Annotated[Ints, Shape(4)] = field(default_factory=lambda: np.zeros(4, np.int64))
-    placements: Annotated[Ints, Shape(4)] = field(default_factory=lambda: np.zeros(4, np.int64))
+    strategies: Ints = field(default_factory=lambda: np.zeros(4, np.int64))
+    placements: Ints = field(default_factory=lambda: np.zeros(4, np.int64))
     # An entry each time the rows grow by an eighth: under 200 for a billion rows.
-    past: Annotated[Ints, Shape("n_entries", len(HISTORY))] = field(
-        default_factory=lambda: np.zeros((0, len(HISTORY)), np.int64)
-    )
+    past: Ints = field(default_factory=lambda: np.zeros((0, len(HISTORY)), np.int64))
     next_entry: int = 1
 
     @property
@@ -45,6 +41,3 @@ class Tally:
         neurons = self.strategies[GROW] - self.pruned
         present = [self.rows, self.correct, neurons, self.pruned, *self.strategies]
         return np.vstack([self.past[self.past[:, 0] < self.rows], present])
-
-    def check(self) -> None:
-        require(0 <= self.rows < self.next_entry < 2**60, "the count of rows is out of range")

@@ -1,0 +1,139 @@
+"""The record of a whole model: its columns, classes and notes, around its learner's record."""
+
+import json
+
+import numpy as np
+
+from evergrow.model.categories import Categories
+from evergrow.model.classes import Classes
+from evergrow.model.format.description import (
+    ANYTHING,
+    COUNT,
+    FLAG,
+    TEXT,
+    Instance,
+    ListOf,
+    Maybe,
+    Plain,
+    Record,
+    Whole,
+    require,
+)
+from evergrow.model.format.labels import read_label, write_label
+from evergrow.model.format.methods import METHOD, read_learner, write_learner
+from evergrow.model.model import Model
+from evergrow.model.schema import Schema
+from evergrow.model.settings import read_weights
+
+# The format's own limits. They may rise with those in `model.limits`, but never fall.
+MAX_COLUMNS = 1_000_000
+MAX_CLASSES = 10_000
+MAX_CATEGORIES = 1_000
+MAX_LABEL_BYTES = 16  # of the labels' dtype, which would otherwise size an array at will
+
+
+def _check_facts(facts: Plain) -> None:
+    names, special = facts["columns"], facts["text_columns"] + facts["undecided_columns"]
+    require(len(set(names)) == len(names), "its column names repeat")
+    require(len(set(special)) == len(special), "a column has two kinds")
+    dtype = facts["label_dtype"]
+    require(not dtype or np.dtype(dtype).itemsize <= MAX_LABEL_BYTES, "a bad label type")
+
+
+def _check_model(record: Plain) -> None:
+    facts = record["model"]
+    labels = [read_label(label) for label in record["classes"] + record["declared_classes"]]
+    require(len(set(labels)) == len(labels) <= MAX_CLASSES, "its classes repeat")
+    require(len(facts["class_counts"]) == len(record["classes"]), "its classes disagree")
+    require(len(facts["text_columns"]) == len(record["categories"]), "its columns disagree")
+    require(facts["columns"] or not record["classes"], "it has classes but no columns")
+
+
+FACTS = Record(
+    {
+        "method": METHOD,
+        "target": Maybe(TEXT),
+        "columns": ListOf(TEXT, "n_columns", most=MAX_COLUMNS),
+        "named": FLAG,
+        "text_columns": ListOf(Whole(least=0, below="n_columns")),
+        "undecided_columns": ListOf(Whole(least=0, below="n_columns")),
+        "ignored": ListOf(ListOf(TEXT, 2)),  # name and reason
+        "class_counts": ListOf(COUNT),
+        "label_dtype": TEXT,
+        "labels_from_file": FLAG,
+        "rows_skipped": COUNT,
+    },
+    _check_facts,
+)
+MODEL = Record(
+    {
+        "model": FACTS,
+        "categories": ListOf(ListOf(Instance(str, int, float), most=MAX_CATEGORIES)),
+        "classes": ListOf(ANYTHING),
+        "declared_classes": ListOf(ANYTHING),
+        "class_weight": Maybe(ListOf(ListOf(ANYTHING, 2))),  # label and weight
+        "notes": Instance(dict),
+        "attachments": ListOf(Record({"name": TEXT, "array": Instance(np.ndarray)})),
+        "learner": ANYTHING,  # its method describes it
+    },
+    _check_model,
+)
+
+
+def write_model(model: Model, predict_only: bool = False) -> Plain:
+    schema, labels, weights = model.schema, model.labels, model.weights or {}
+    text_columns = sorted(schema.categories)
+    return {
+        "model": {
+            "method": model.method,
+            "target": model.target,
+            "columns": list(schema.names),
+            "named": schema.named,
+            "text_columns": text_columns,
+            "undecided_columns": sorted(schema.undecided),
+            "ignored": [list(pair) for pair in model.ignored.items()],
+            "class_counts": model.counts,
+            "label_dtype": labels.dtype,
+            "labels_from_file": labels.from_file,
+            "rows_skipped": model.rows_skipped,
+        },
+        "categories": [schema.categories[j].values for j in text_columns],
+        "classes": [write_label(label) for label in labels.learned],
+        "declared_classes": [write_label(label) for label in labels.declared],
+        "class_weight": [[write_label(c), weight] for c, weight in weights.items()] or None,
+        "notes": json.loads(json.dumps(model.notes)),  # JSON only: arrays are attachments
+        "attachments": [{"name": name, "array": a} for name, a in model.attachments.items()],
+        "learner": write_learner(model.learner.predict_only() if predict_only else model.learner),
+    }
+
+
+def read_model(record: Plain) -> Model:
+    """Validate a record of today's format, and then build its model."""
+    record = MODEL.validate(record, "file")
+    facts, weights = record["model"], record["class_weight"]
+    learner = read_learner(facts["method"], record["learner"])
+    schema = Schema(
+        tuple(facts["columns"]),
+        facts["named"],
+        dict(zip(facts["text_columns"], map(Categories, record["categories"]), strict=True)),
+        frozenset(facts["undecided_columns"]),
+    )
+    require(learner.n_classes == len(record["classes"]), "its classes disagree")
+    require(np.array_equal(learner.categorical, schema.categorical), "its columns disagree")
+    return Model(
+        learner=learner,
+        schema=schema,
+        labels=Classes(
+            [read_label(label) for label in record["classes"]],
+            [read_label(label) for label in record["declared_classes"]],
+            facts["label_dtype"],
+            facts["labels_from_file"],
+        ),
+        counts=facts["class_counts"],
+        weights=read_weights({read_label(c): w for c, w in weights} if weights else None),
+        rows_skipped=facts["rows_skipped"],
+        target=facts["target"],
+        ignored=dict(facts["ignored"]),
+        attachments={each["name"]: each["array"] for each in record["attachments"]},
+        notes=record["notes"],
+    )
