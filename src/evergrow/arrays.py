@@ -1,12 +1,10 @@
 """Names for the array types that every layer uses."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import NDArray
 
-# Spelled out because the model loader reads the dtype from them, and what `NDArray` expands to
-# differs between versions of NumPy.
-Floats = np.ndarray[tuple[Any, ...], np.dtype[np.float64]]
-Singles = np.ndarray[tuple[Any, ...], np.dtype[np.float32]]
-Ints = np.ndarray[tuple[Any, ...], np.dtype[np.int64]]
-Bools = np.ndarray[tuple[Any, ...], np.dtype[np.bool_]]
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Ints = NDArray[np.int64]
+Bools = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]

@@ -103,7 +103,7 @@ def test_after_columns_were_added(method):
     model = fitted(X[["pressure", "colour"]][:300], y[:300], method)
     model.learn(Batch.from_data(X[300:], y[300:]))
     if method == "growing":
-        assert model.learner.older is not None
+        assert model.learner.schedule.anchored
         assert_agrees(model, X)
     model.settle()
     assert_agrees(model, X)

@@ -27,13 +27,12 @@ class Embedding(NamedTuple):
 
 
 @kernel(reorder=False)
-def embed_rows(
-    X: Floats, first: int, rows: int, embedding: Embedding, scratch: Singles, Z: Singles
-) -> None:
-    """`X[first : first + rows]` into `Z[:rows]`. `scratch` holds twice the features, and 16."""
+def embed_rows(X: Floats, first: int, embedding: Embedding, Z: Singles) -> None:
+    """As many rows as `Z` has, from `X[first]` on."""
     sources, codes, centres, scales, weights, rotation, squash = embedding
     features, strength, one = len(sources), np.float32(squash), np.float32(1)
-    for row in range(rows):
+    scratch = np.empty(2 * features + LANES, np.float32)
+    for row in range(len(Z)):
         for j in range(features):
             x = X[first + row, np.uintp(sources[j])]
             if codes[j] == NUMBER:

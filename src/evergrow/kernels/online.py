@@ -1,255 +1,220 @@
-"""The default learner's work on each row: answer, judge the answer, and pick a strategy."""
+"""The default learner's work on each row: answer, step, judge the answer, and keep the row.
 
-from typing import NamedTuple
+Rows go in blocks that end at fixed row counts, so any chunking gives the same result.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evergrow.arrays import Floats, Ints, Singles
-from evergrow.kernels.embedding import Embedding, embed_rows
-from evergrow.kernels.jit import as_variable, kernel
-from evergrow.kernels.monitoring import (
-    ALARM,
-    ALARM_LEVEL,
-    CORRECT,
-    DELETED,
-    GROWN,
-    LAST_LABEL,
-    NEURONS,
-    NEXT_RECORD,
-    PRUNED,
-    RESERVED,
-    ROWS,
-    RUN,
-    STORED,
-    UNLEARNED,
-    UPDATED,
-    Monitor,
-    adjust_gains,
-    blend,
-    note_answer,
-    record,
-)
-from evergrow.kernels.scoring import LAYERS, LOCAL, PROJECTED, RECENT, Scratch
-from evergrow.kernels.tiles import (
-    FIRST,
-    FIRST_CENTRE,
-    ROOM,
-    TILE,
-    USED,
-    Layers,
-    fill_outputs,
-    store_quad,
-    tile_distances,
-)
+from evergrow.kernels import steps, watching
+from evergrow.kernels.jit import kernel
+from evergrow.kernels.mixing import Mixer, Mixing, adjust_gains, follow, note_confidence
+from evergrow.kernels.scoring import BLOCK, FITTED, LASTING, SLOTS, add_outputs, mix, new_outputs
+from evergrow.kernels.softmax import to_chances
+from evergrow.kernels.steps import grow_neurons, step_leaves
+from evergrow.kernels.watching import ROWS, Runs, Tallies, news_in, record, watch
 
-# Places in `limits`: the row counts at which a projection is due and at which one may come early,
-# the unlearned rows that call for one, whether the stream is a smooth time series, and whether
-# every row is to be kept.
-DUE, ALLOWED, PATIENCE, SERIES, KEEP_ALL = range(5)
+# Why `learn_rows` stopped.
+DONE, NEW_CLASS, DUE, CHANGE, BEHIND = range(5)
 
-# Kinds of rehearsal. The second also sets the gains, of which a sorted stream teaches nothing.
-LIVE, FOR_NEURONS, FOR_GAINS = range(3)
-
-PROJECTED_SHARE = 0.5  # how far local steps lean on the projected layer
-GROWTH_MARGIN = 0.5  # a row with less gets a local neuron
-REACH = 2.0  # a local neuron halves its response this often on the way to the nearest rival
-FADING = 0.975  # of the recent layer, per row
-LONG_RUN = 48  # rows of one class in a row, past which the stream looks sorted
-DEBUT = 3  # the same, for a class's first rows
-EASY_MARGIN = 0.8
-EASY_SAMPLE = 3  # one easy row in so many is kept, or the reserve would be a biased sample
-FEW_ROWS = 8
-PLENTY = 128  # rows of a class, below which none is deleted
+HEAVIEST = 20.0  # times the mean: a heavier row would throw the steps and gains off
+BEHIND_SHARE = 1 / 128  # of the rows: the most mistakes that a young class must wait for
+FITTED_SLOTS = np.arange(SLOTS) < FITTED
 
 
-class Neurons(NamedTuple):
-    layers: Layers
-    bias: Singles
-    centres: Floats
-    classes: Ints
-    cursors: Ints  # each layer's next neuron
-    usual_sharpness: float
+class Layers(NamedTuple):
+    gaussians: Any
+    forests: Any
+    prior: Singles
+
+
+class Steppers(NamedTuple):
+    gaussians: Any
+    forests: Any
+    base_gains: Floats  # of the fitted slots, in the scores that steps correct
 
 
 class Store(NamedTuple):
+    """The reserve's arrays, with room at the end."""
+
     rows: Floats
     labels: Ints
     arrivals: Ints
-    weights: Singles
-    margins: Singles
+    weights: Floats
+    misses: Singles
+    size: Ints  # one number
+    total_weight: Floats  # one number, of every row so far
 
 
-@kernel
-def judge(
-    outputs: Singles, i: int, label: int, shares: tuple[float, float, float]
-) -> tuple[float, int]:
-    """The margin of a mixture of the layers' outputs, and the rival class that sets it."""
-    own, best, rival = 0.0, -1e30, label
-    for c in range(outputs.shape[2]):
-        score = shares[0] * outputs[i, 0, c] + shares[1] * outputs[i, 1, c]
-        score += shares[2] * outputs[i, 2, c]
-        if c == label:
-            own = score
-        elif score > best:
-            best, rival = score, c
-    return ((own - best) / 2 if rival != label else 1.0), rival
+class Patience(NamedTuple):
+    """A class is young once its rows have doubled since the long window was fitted."""
+
+    fitted_counts: Ints
+    unlearned: Floats  # one number: the mistakes on young classes, of which 1 calls for a fit
+    earliest: int  # the row count from which it may
 
 
-@kernel
-def grow(
-    x: Floats,
-    z: Singles,
-    label: int,
-    rival: int,
-    step: float,
-    sharpness: float,
-    neurons: Neurons,
-    layer: int,
-) -> bool:
-    """Add a neuron that speaks for `label` against `rival`. True if the oldest had to go."""
-    tiles, weights, spans, widths = neurons.layers
-    cursor = neurons.cursors[layer]
-    place, centre = spans[layer, FIRST] + cursor, spans[layer, FIRST_CENTRE] + cursor
-    tile, lane = place // TILE, place % TILE
-    for j in range(len(x)):
-        neurons.centres[centre, j] = x[j]
-    for j in range(len(z)):
-        tiles[tile, j, lane] = z[j]
-    for c in range(weights.shape[1]):
-        weights[tile, c, lane] = step if c == label else -step if c == rival else 0.0
-    neurons.classes[place], widths[place] = label, sharpness
-    neurons.cursors[layer] = (cursor + 1) % spans[layer, ROOM]
-    full: bool = spans[layer, USED] == spans[layer, ROOM]
-    spans[layer, USED] += not full
-    return full
+class Stream(NamedTuple):
+    layers: Layers
+    steppers: Steppers
+    witness: Layers  # as they were some rows ago; they judge the lasting gains of late labels
+    witness_from: int  # the row; below 0 where the live layers do that
+    mixing: Mixing
+    class_weights: Floats
+    runs: Runs
+    watched: Floats
+    evidence: float  # of a change, at which to stop
+    tallies: Tallies
+    store: Store
+    patience: Patience
+    due: int  # the row count at which to stop
 
 
-@kernel
-def local_sharpness(Z: Singles, i: int, label: int, neurons: Neurons, squares: Singles) -> float:
-    """As in PBL-McRBFN, a new neuron reaches about as far as the nearest of another class."""
-    first, used = neurons.layers.spans[LOCAL, FIRST], neurons.layers.spans[LOCAL, USED]
-    # Positive floats sort like their bits, and a minimum of integers vectorises.
-    nearest = far = np.int32(0x7F000000)
-    bits = squares.view(np.int32)
-    for start in range(first, first + used, TILE):
-        store_quad(squares, 0, tile_distances(Z, i, neurons.layers.tiles, start // TILE))
-        for lane in range(min(TILE, first + used - start)):
-            other = neurons.classes[np.uintp(start + lane)] != label
-            nearest = np.int32(min(nearest, bits[lane] if other else far))
-    bits[0] = nearest
-    return float(max(REACH / (squares[0] + 1e-4), 0.5 * neurons.usual_sharpness))
+@kernel(reorder=False)
+def answer_and_step(
+    X: Floats, first: int, y: Ints, weights: Singles, layers: Layers, steppers: Steppers
+) -> tuple[Singles, Singles, Ints]:
+    """A block's outputs before each row's step, its base scores, and what the steps did.
+
+    `weights` is (2, rows): for the slow layers, and for the fast ones.
+    """
+    rows, prior = weights.shape[1], layers.prior
+    outputs, actions = new_outputs(rows, prior), np.zeros(rows, np.int64)
+    add_outputs(X, first, layers.gaussians, layers.forests, 1.0 * FITTED_SLOTS, outputs)
+    base = np.empty((rows, len(prior)), np.float32)
+    for i in range(rows):
+        mix(outputs, i, steppers.base_gains, base[i])
+    for neurons in steppers.gaussians:
+        own = weights[int(neurons[0].slot >= LASTING)]
+        grow_neurons(X, first, y, own, base, neurons, outputs, actions)
+    for trees in steppers.forests:
+        own = weights[int(trees[0].slot >= LASTING)]
+        step_leaves(X, first, y, own, base, trees, outputs, actions)
+    return outputs, base, actions
 
 
-@kernel
-def fade(weights: Singles, tile: int) -> None:
-    for c in range(weights.shape[1]):
-        for lane in range(TILE):
-            faded = weights[tile, c, lane] * np.float32(FADING)
-            weights[tile, c, lane] = faded if abs(faded) > 1e-6 else 0.0
-
-
-@kernel
-def reserve_row(
-    x: Floats, label: int, margin: float, grown: bool, keep: bool, monitor: Monitor, store: Store
-) -> None:
-    """Keep a row for the next projection, unless it is easy and not needed as a sample."""
-    counts, known = monitor.counts, monitor.class_counts[label]
-    easy = margin >= EASY_MARGIN and not grown and not keep and known >= PLENTY
-    if easy and known % EASY_SAMPLE:
-        counts[DELETED] += 1
-        return
-    place = counts[STORED]
-    for j in range(len(x)):
-        store.rows[place, j] = x[j]
-    store.labels[place], store.arrivals[place] = label, counts[ROWS]
-    store.weights[place], store.margins[place] = EASY_SAMPLE if easy else 1, margin
-    counts[STORED] += 1
-    counts[GROWN if grown else UPDATED if margin < EASY_MARGIN else RESERVED] += 1
-
-
-@kernel
-def learn_rows(
+@kernel(reorder=False)
+def replay_rows(
     X: Floats,
     y: Ints,
-    start: Floats,
-    embedding: Embedding,
-    neurons: Neurons,
-    monitor: Monitor,
-    store: Store,
-    scratch: Scratch,
+    row_weights: Floats,
+    rows: int,
+    runs: Runs,
+    layers: Layers,
+    steppers: Steppers,
+) -> None:
+    """Only step on rows, which were last of so many `rows`."""
+    for first in range(0, len(y), BLOCK):
+        weights = np.empty((2, min(BLOCK, len(y) - first)), np.float32)
+        for i in range(weights.shape[1]):
+            weights[1, i] = min(row_weights[first + i], HEAVIEST)
+            weights[0, i] = weights[1, i] * news_in(y[first + i], rows + first + i, runs)
+        answer_and_step(X, first, y, weights, layers, steppers)
+
+
+@kernel(reorder=False)
+def judge(
+    outputs: Singles,
+    i: int,
+    label: int,
+    weight: float,
+    counted: bool,
+    mixer: Mixer,
+    chances: Singles,
     work: Floats,
-    squares: Singles,
-    limits: Ints,
-    rehearsal: int,
-    answers: Ints,
-) -> tuple[int, bool]:
-    """Learn rows until a projection is due or a class is new: how many, and whether one is due.
+) -> None:
+    mix(outputs, i, mixer.gains, chances)
+    to_chances(chances)
+    if counted:
+        note_confidence(chances[label], mixer)
+    adjust_gains(outputs, i, label, chances, weight, mixer, work)
 
-    `start` holds an older network's outputs, or has no rows. A `rehearsal` only regrows the local
-    layer from reserve rows.
-    """
-    features, Z, sums, outputs = scratch
-    layers, counts, gains = neurons.layers, monitor.counts, monitor.gains
-    spans, classes, chances = layers.spans, outputs.shape[2], work[3]
-    for row in range(len(y) + 1):
-        urgent = monitor.levels[ALARM] > ALARM_LEVEL or counts[UNLEARNED] >= limits[PATIENCE]
-        full = counts[ROWS] >= limits[DUE] or counts[STORED] >= len(store.labels)
-        if not rehearsal and (full or (urgent and counts[ROWS] >= limits[ALLOWED])):
-            return row, True
-        if row == len(y) or y[row] >= classes:
-            break
-        label, i = y[row], row % len(Z)
-        if i == 0:  # the projected layer does not change between rows, so it takes a block
-            rows = min(len(Z), len(y) - row)
-            embed_rows(X, row, rows, embedding, features, Z)
-            fill_outputs(Z, i, rows, layers, as_variable(PROJECTED), sums, outputs)
-        for c in range(classes):
-            outputs[i, PROJECTED, c] += neurons.bias[c] + (start[row, c] if len(start) else 0.0)
-        for layer in range(LOCAL, LAYERS):
-            fill_outputs(Z, i, i + 1, layers, layer, sums, outputs)
-        answers[row] = blend(outputs, i, monitor, chances)
 
-        # A long run of one class says nothing about where the boundaries lie.
-        known = monitor.class_counts[label]
-        run = counts[RUN] + 1 if label == counts[LAST_LABEL] else 1
-        share = (known - run + 1) / (counts[ROWS] - run + 2)
-        debut = known < run and not rehearsal  # no class comes back in a sorted file
-        trusted = run <= DEBUT if debut else run * (1 - share) <= LONG_RUN
-        trusted |= rehearsal != LIVE or limits[SERIES] > 0
-        if trusted and not debut and rehearsal != FOR_NEURONS:
-            adjust_gains(outputs, i, label, chances, monitor, work)
-        margin, rival = judge(outputs, i, label, (PROJECTED_SHARE, 1.0, 0.0))
-        grown, pruned = trusted and margin < GROWTH_MARGIN and spans[LOCAL, ROOM] > 0, False
-        if grown:
-            step, sharpness = min(1 - margin, 1.5), local_sharpness(Z, i, label, neurons, squares)
-            pruned = grow(X[row], Z[i], label, rival, step, sharpness, neurons, as_variable(LOCAL))
-        if rehearsal:
-            continue
+@kernel(reorder=False)
+def learn_block(
+    X: Floats, first: int, rows: int, y: Ints, given: Floats, stream: Stream, answers: Ints
+) -> None:
+    store, counts, patience = stream.store, stream.tallies.counts, stream.patience
+    prior, mixing = stream.layers.prior, stream.mixing
+    weights, news = np.empty((2, rows), np.float32), np.empty(rows)
+    young, known = np.empty(rows, np.bool_), np.empty(rows, np.bool_)
+    for i in range(rows):
+        label, place, now = y[first + i], store.size[0] + i, counts[ROWS] + i
+        weight = given[first + i] if len(given) else 1.0
+        for j in range(X.shape[1]):
+            store.rows[place, j] = X[first + i, j]
+        store.labels[place], store.arrivals[place], store.weights[place] = label, now, weight
+        store.total_weight[0] += weight
+        weight *= stream.class_weights[label] * (now + 1) / store.total_weight[0]
+        known[i] = stream.runs.class_counts[label] > 0
+        news[i] = news_in(label, now, stream.runs)
+        young[i] = stream.runs.class_counts[label] > 2 * patience.fitted_counts[label]
+        weights[1, i] = min(weight, HEAVIEST)
+        weights[0, i] = weights[1, i] * news[i]
 
-        counts[NEURONS] += grown and not pruned
-        if trusted and not debut:
-            note_answer(answers[row] != label, chances[label], monitor)
-        if spans[RECENT, ROOM]:
-            fade(layers.weights, spans[RECENT, FIRST] // TILE)
-            margin, rival = judge(outputs, i, label, (PROJECTED_SHARE, 0.0, 1.0))
-            if (trusted or debut) and margin < 1:  # a sorted file leaves this layer no gain
-                step, sharpness = min(1 - margin, 1.5), max(0.3 * neurons.usual_sharpness, 3.0)
-                counts[NEURONS] += not grow(
-                    X[row], Z[i], label, rival, step, sharpness, neurons, as_variable(RECENT)
-                )
-        margin = judge(outputs, i, label, (1.0, 0.0, 0.0))[0]
-        reserve_row(X[row], label, margin, grown, limits[KEEP_ALL] > 0, monitor, store)
-        if not trusted:
-            counts[UNLEARNED] += judge(outputs, i, label, (gains[0], gains[1], 0.0))[0] < 0
-        if not known:  # a new class needs a projection, unless its local steps are enough
-            lead = judge(outputs, i, label, (gains[0], gains[1], gains[2]))[0]
-            if counts[ROWS] < FEW_ROWS or lead + grown * (gains[LOCAL] + gains[RECENT]) < 0:
-                counts[UNLEARNED] += limits[PATIENCE]
-        counts[PRUNED] += pruned
-        counts[CORRECT] += answers[row] == label
-        counts[RUN], counts[LAST_LABEL] = run, label
+    outputs, base, actions = answer_and_step(X, first, y, weights, stream.layers, stream.steppers)
+    witnessed, witness = outputs, stream.witness
+    if 0 <= stream.witness_from < counts[ROWS] + rows:
+        witnessed = new_outputs(rows, witness.prior)
+        add_outputs(X, first, witness.gaussians, witness.forests, np.ones(SLOTS), witnessed)
+
+    chances, work = np.empty(len(prior), np.float32), np.empty((4, SLOTS))
+    for i in range(rows):
+        label, now, weight = y[first + i], counts[ROWS], weights[1, i]
+        mix(outputs, i, mixing.gains, chances)
+        answers[first + i] = chances[: len(prior) - (not known[i])].argmax() if now else -1
+        judge(outputs, i, label, weight, known[i], mixing.next_row, chances, work)
+        watch(1 - chances[label], news[i], now, stream.watched)
+        if now >= stream.witness_from:
+            share = news[i] if stream.witness_from < 0 else 1.0
+            counted = known[i] and share > 0.5
+            judge(witnessed, i, label, weight * share, counted, mixing.lasting, chances, work)
+        follow(mixing, now)
+
+        for c in range(len(prior)):
+            chances[c] = base[i, c]
+        wrong = to_chances(chances) != label
+        store.misses[store.size[0]] = 1 - chances[label]
+        store.size[0] += 1
+        if wrong and young[i]:
+            patience.unlearned[0] += 1 / (
+                min(patience.fitted_counts[label], BEHIND_SHARE * now) + 2
+            )
+
         counts[ROWS] += 1
-        monitor.class_counts[label] += 1
-        if counts[ROWS] >= counts[NEXT_RECORD]:
-            record(counts, monitor.past)
-    return row, False
+        counts[watching.CORRECT] += answers[first + i] == label
+        counts[watching.RESERVED] += actions[i] == steps.RESERVED
+        counts[watching.UPDATED] += actions[i] == steps.UPDATED
+        counts[watching.GROWN] += actions[i] >= steps.GROWN
+        counts[watching.NEURONS] += actions[i] == steps.GROWN
+        counts[watching.PRUNED] += actions[i] == steps.REPLACED
+        if counts[ROWS] >= counts[watching.NEXT_RECORD]:
+            record(stream.tallies)
+
+
+@kernel(reorder=False)
+def learn_rows(X: Floats, y: Ints, given: Floats, boxed: Any, answers: Ints) -> tuple[int, int]:
+    """How many rows were learned, and why no more. `boxed` is a typed list of one `Stream`.
+
+    `given` holds the rows' weights, or is empty. A new class must come first in its call.
+    """
+    stream = boxed[0]
+    counts, patience, done = stream.tallies.counts, stream.patience, 0
+    while done < len(y):
+        now = counts[ROWS]
+        rows = min(BLOCK - now % BLOCK, stream.due - now, len(y) - done)
+        for i in range(rows - 1, -1, -1):
+            rows = i if y[done + i] >= len(stream.layers.prior) else rows
+        if not rows:
+            return done, NEW_CLASS
+        learn_block(X, done, rows, y, given, stream, answers)
+        done, now = done + rows, now + rows
+        if now % BLOCK == 0 and stream.watched[watching.EVIDENCE] >= stream.evidence:
+            return done, CHANGE
+        if now % BLOCK == 0 and patience.unlearned[0] >= 1 and now >= patience.earliest:
+            return done, BEHIND
+        if now >= stream.due:
+            return done, DUE
+    return done, DONE

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evergrow.arrays import Ints, Singles
+from evergrow.arrays import Floats, Ints, Singles
+from evergrow.kernels.embedding import Embedding
 from evergrow.kernels.jit import kernel
 from evergrow.kernels.simd import (
     LANES,
@@ -24,21 +25,23 @@ from evergrow.kernels.simd import (
 
 TILE = 4 * LANES
 
-# Columns of `Layers.spans`: a layer's first place, its neurons, the most that it has room for,
-# and where its raw centres begin.
-FIRST, USED, ROOM, FIRST_CENTRE = range(4)
-
 # Four vectors: one number for each neuron of a tile.
 Quad = tuple[Any, Any, Any, Any]
 
 
-class Layers(NamedTuple):
-    """Neurons in layers. Unused places have zero weights."""
+class Gaussians(NamedTuple):
+    """Unused places have zero weights."""
 
+    slot: int
+    gain: Floats  # one number, which steps may fade
+    embedding: Embedding
     tiles: Singles  # (tiles, dimensions, 64)
     weights: Singles  # (tiles, classes, 64)
-    spans: Ints  # (layers, 4)
     sharpness: Singles  # (places,)
+    bias: Singles
+    centres: Floats  # (room, columns), raw values
+    classes: Ints  # (places,)
+    grown: Ints  # one number; once it passes the room, each neuron replaces the oldest
 
 
 @kernel(inline=True, reorder=False)
@@ -107,21 +110,22 @@ def fill_responses(Z: Singles, tiles: Singles, sharpness: Singles, out: Singles)
 
 
 @kernel(reorder=False)
-def fill_outputs(
-    Z: Singles, first: int, last: int, layers: Layers, layer: int, sums: Singles, out: Singles
+def add_neurons(
+    Z: Singles, first: int, last: int, layer: Gaussians, sums: Singles, out: Singles
 ) -> None:
-    """One layer's outputs for `Z[first:last]`, into `out[first:last, layer]`.
+    """Add a layer's outputs for `Z[first:last]` to `out[first:last, slot]`.
 
     `sums` is scratch of shape (rows, classes, 16).
     """
-    tiles, weights, spans, sharpness = layers
-    classes, start = weights.shape[1], spans[layer, FIRST] // TILE
+    tiles, weights, sharpness = layer.tiles, layer.weights, layer.sharpness
+    classes = weights.shape[1]
     for i in range(first * classes, last * classes):
         store(sums, i * LANES, spread(np.float32(0)))
-    for tile in range(start, start + (spans[layer, USED] + TILE - 1) // TILE):
+    for tile in range(min(len(tiles), (layer.grown[0] + TILE - 1) // TILE)):
         for row in range(first, last):
             h = respond(tile_distances(Z, row, tiles, tile), sharpness, tile)
             add_weighted(h, weights, tile, sums, row)
     for row in range(first, last):
         for c in range(classes):
-            out[row, layer, c] = wide_total(load(sums, (row * classes + c) * LANES))
+            output = wide_total(load(sums, (row * classes + c) * LANES)) + layer.bias[c]
+            out[row, layer.slot, c] += layer.gain[0] * output

@@ -10,18 +10,24 @@ small enough that sums stay finite. Only their ratios matter. Learners write to 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Self
+from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
 
 from evergrow.arrays import Bools, Floats, Ints
 from evergrow.errors import UnsupportedError
-from evergrow.learners.state import Shape
+from evergrow.learners.memory import count_bytes
 
 # Batches of (X, y, weights) that can be iterated more than once, such as a list or a file on disk.
 Rows = Iterable[tuple[Floats, Ints, Floats | None]]
 
 NO_ANSWER = -1
+
+
+class Answerer(Protocol):
+    def scores(self, X: Floats) -> Floats: ...
+
+    def probabilities(self, X: Floats) -> Floats: ...
 
 
 @dataclass(eq=False, kw_only=True)
@@ -36,9 +42,7 @@ class Learner(ABC):
 
     n_columns: int = 0
     n_classes: int = 0
-    categorical: Annotated[Bools, Shape("n_columns")] = field(
-        default_factory=lambda: np.zeros(0, np.bool_)
-    )
+    categorical: Bools = field(default_factory=lambda: np.zeros(0, np.bool_))
 
     @property
     @abstractmethod
@@ -47,6 +51,10 @@ class Learner(ABC):
     @property
     def n_trees(self) -> int:
         return 0
+
+    @property
+    def n_bytes(self) -> int:
+        return count_bytes(self)
 
     @abstractmethod
     def fit(self, rows: Rows) -> None:
@@ -74,10 +82,10 @@ class Learner(ABC):
             self.learn(X[row], y[row], None if weights is None else weights[row])
         return answers
 
-    def for_next_row(self) -> "Learner":
+    def for_next_row(self) -> Answerer:
         """A view that answers as for a delay of 0, unless the settings name a `label_delay`.
 
-        It is cheap to ask for, shares this learner's state and stays current as that learns.
+        It is cheap to ask for, and must be asked for again after any learning.
         """
         return self
 

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from evergrow.arrays import Bools, Floats, Ints
 from evergrow.errors import InputError
-from evergrow.learners.base import Learner
-from evergrow.learners.state import count_bytes
+from evergrow.learners.base import Answerer, Learner
 from evergrow.model.batch import Batch
 from evergrow.model.classes import Classes, LabelCase, distinct_labels
 from evergrow.model.explanation import Explanation
@@ -100,7 +99,7 @@ class Predictor:
     @property
     def n_bytes(self) -> int:
         """The memory that `max_memory` bounds."""
-        return count_bytes(self.learner) + self.schema.n_bytes + self.labels.n_bytes
+        return self.learner.n_bytes + self.schema.n_bytes + self.labels.n_bytes
 
     def predict(self, batch: Batch, allow_absent: bool = False) -> NDArray[Any]:
         """Each row's label. `allow_absent` treats a column that the batch lacks as missing."""
@@ -203,7 +202,7 @@ class Predictor:
             **self.learner.summary(),
         }
 
-    def _answerer(self) -> Learner:
+    def _answerer(self) -> Answerer:
         return self.learner.for_next_row() if self.next_row else self.learner
 
     def _ability(self, name: str) -> Any:

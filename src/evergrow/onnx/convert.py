@@ -39,7 +39,9 @@ def to_onnx(model: object, *, float32: bool = False) -> onnx.ModelProto:
     graph = Graph(taken=set(input_names(model.schema)))
     used = family.used_cells(model.learner)
     inputs, X = read_inputs(graph, model.schema, used, np.float32 if float32 else float)
-    height = max(BLOCK_CELLS // (model.learner.n_neurons + len(used) + 1), 16)
+    height = max(
+        BLOCK_CELLS // (model.learner.n_neurons + model.learner.n_trees + len(used) + 1), 16
+    )
     scores = graph.in_blocks(X, lambda rows: family.scores(graph, rows, model.learner), height)
     probabilities = family.probabilities(graph, scores, model.learner)
 

@@ -3,9 +3,13 @@
 import numpy as np
 
 from evergrow.kernels.embedding import ABSENCE, FARTHEST, NUMBER
-from evergrow.learners.growing.explain import parts
+from evergrow.kernels.scoring import PRIOR
+from evergrow.learners.growing.gaussians.metric import Metric
+from evergrow.learners.growing.gaussians.network import Network
+from evergrow.learners.growing.layer import Layer
 from evergrow.learners.growing.learner import GrowingLearner
-from evergrow.learners.growing.metric import Metric
+from evergrow.learners.growing.trees.forest import Forest
+from evergrow.onnx import trees
 from evergrow.onnx.gaussians import gaussian_sums
 from evergrow.onnx.graph import Graph
 
@@ -14,33 +18,42 @@ FLOOR = -30 * LN2  # as in the kernels, to stay clear of slow subnormal numbers
 
 
 def used_cells(learner: GrowingLearner) -> set[tuple[int, int]]:
-    metrics = [part.metric for part in parts(learner)]
-    return {pair for metric in metrics for pair in zip(metric.sources, metric.codes, strict=True)}
+    return {cell for _, layer in _layers(learner) for cell in layer.cells_read()}
 
 
 def scores(graph: Graph, X: str, learner: GrowingLearner) -> str:
-    bias, terms = np.zeros(learner.n_classes), []
-    for part in parts(learner):
-        bias += part.bias
-        if not part.layers:
-            continue
-        weights = np.concatenate([layer.weights for layer in part.layers], dtype=float)
-        if not part.metric.dimensions:  # no column has varied yet, so every neuron responds fully
-            bias += weights.sum(axis=0)
-            continue
-        centres = part.metric.embed(np.concatenate([layer.centres for layer in part.layers]))
-        sharpness = np.concatenate([layer.sharpness for layer in part.layers], dtype=float)
-        neurons = centres.astype(float), LN2 * sharpness, weights
-        terms.append(gaussian_sums(graph, embed(graph, X, part.metric), *neurons, FLOOR))
-    shape = graph.Concat(graph.Shape(X, end=1), [len(bias)], axis=0)
-    return str(graph.Sum(graph.Expand(bias, shape), *terms))
+    answers = learner.answers()
+    prior = answers.gains[PRIOR] * answers.predictor.prior.astype(float)
+    shape = graph.Concat(graph.Shape(X, end=1), [len(prior)], axis=0)
+    terms = [graph.Mul(_outputs(graph, X, layer), factor) for factor, layer in _layers(learner)]
+    return str(graph.Sum(graph.Expand(prior, shape), *terms))
 
 
 def probabilities(graph: Graph, scores: str, learner: GrowingLearner) -> str:
     return str(graph.Softmax(scores, axis=1))
 
 
-def embed(graph: Graph, X: str, metric: Metric) -> str:
+def _layers(learner: GrowingLearner) -> list[tuple[float, Layer]]:
+    """Those with a say, each after its factor."""
+    answers = learner.answers()
+    return [(factor, x) for factor, x in answers.predictor.weighted(answers.gains) if factor]
+
+
+def _outputs(graph: Graph, X: str, layer: Layer) -> str:
+    if isinstance(layer, Forest):
+        return trees.leaf_sums(graph, X, layer)
+    assert isinstance(layer, Network)
+    neurons, bias = layer.neurons, layer.bias.astype(float)
+    weights = neurons.weights.astype(float)
+    if not (layer.n_neurons and layer.metric.dimensions):  # with no feature, all respond fully
+        return graph.constant(bias + weights.sum(axis=0))
+    arrays = layer.points.astype(float), LN2 * neurons.sharpness.astype(float), weights
+    return str(
+        graph.Add(gaussian_sums(graph, _embed(graph, X, layer.metric), *arrays, FLOOR), bias)
+    )
+
+
+def _embed(graph: Graph, X: str, metric: Metric) -> str:
     """`kernels.embedding`, with the same roundings: a row on a centre must land on it exactly."""
     cells = graph.Gather(X, metric.sources, axis=1)
     missing = graph.IsNaN(cells)

@@ -1,4 +1,4 @@
-"""The default learner."""
+"""The default learner: its parts, and the only code that decides what happens to them."""
 
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
@@ -7,107 +7,126 @@ import numpy as np
 
 from evergrow.arrays import Bools, Floats, Ints
 from evergrow.errors import UnsupportedError
-from evergrow.kernels import monitoring
-from evergrow.learners.base import Rows
-from evergrow.learners.growing import columns, doubt, explain, settling, streaming
-from evergrow.learners.growing.calibration import softmax
-from evergrow.learners.growing.core import NEVER, SAFE_SHARE, Core
-from evergrow.learners.growing.metric import as_rows
-from evergrow.learners.growing.monitor import STRATEGIES, TALLIES
-from evergrow.learners.growing.network import Network, widen
+from evergrow.kernels import online
+from evergrow.kernels.scoring import FITTED, LONG, RECENT
+from evergrow.learners.base import Learner
+from evergrow.learners.base import Rows as Batches
+from evergrow.learners.growing import fitting
+from evergrow.learners.growing.answers import Answers, Explanation
+from evergrow.learners.growing.budget import Budget, confidences_for
+from evergrow.learners.growing.change import Changes
+from evergrow.learners.growing.ensemble import LEADING, SOME_SAY, Ensemble
+from evergrow.learners.growing.fitting import Fit, fit_layers
+from evergrow.learners.growing.gaussians.metric import as_rows
+from evergrow.learners.growing.history import History
+from evergrow.learners.growing.layer import Effort
+from evergrow.learners.growing.mixing import Mixing
+from evergrow.learners.growing.reserve import Reserve, Rows
+from evergrow.learners.growing.schedule import Schedule
+from evergrow.learners.growing.settings import GrowingSettings
+from evergrow.learners.growing.steps import fresh_steps
+from evergrow.learners.growing.streaming import Runner
+from evergrow.learners.growing.weighing import ClassWeights, window_table
+from evergrow.learners.growing.witness import Witnesses
+from evergrow.learners.threads import one_blas_thread
 
 SEGMENT = 2048  # rows between returns to Python, where Ctrl-C is heard
 
 
 @dataclass(eq=False, kw_only=True)
-class GrowingLearner(Core):
-    """A Gaussian network that steps locally on each surprising row and projects at intervals."""
+class GrowingLearner(Learner):
+    """Layers of Gaussians and trees, fitted at intervals and stepped on each row between."""
 
     method: ClassVar[str] = "growing"
 
-    # Both follow from the state; whatever replaces its arrays resets the runner.
-    _runner: streaming.Runner | None = field(default=None, init=False)
-    _has_unused_columns: bool = field(default=True, init=False)
+    settings: GrowingSettings = field(default_factory=GrowingSettings)
+    ensemble: Ensemble = field(default_factory=lambda: Ensemble(Mixing.fresh(0)))
+    reserve: Reserve | None = field(default_factory=Reserve)  # None after a predict-only save
+    schedule: Schedule = field(default_factory=Schedule)
+    changes: Changes = field(default_factory=Changes)
+    tallies: History = field(default_factory=History)
+    class_counts: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    given_weights: Floats = field(default_factory=lambda: np.zeros(0))
+    overhead: int = 0  # bytes that the model keeps beside the learner
+
+    def __post_init__(self) -> None:
+        if not len(self.ensemble.mixing.lasting.confidences):
+            self.ensemble.mixing = Mixing.fresh(confidences_for(self.settings))
+        # Both follow from the state, and whatever replaces a part resets them.
+        self._runner: Runner | None = None
+        self._answers: dict[bool, Answers] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_runner": None}
+        return {**vars(self), "_runner": None, "_answers": {}}
 
-    def fit(self, rows: Rows) -> None:
-        self._about_to_change()
-        settling.fit(self, rows)
+    @property
+    def n_neurons(self) -> int:
+        return sum(layer.n_neurons for layer in self.ensemble.predictor.layers)
 
-    def settle(self) -> None:
-        self._about_to_change()
-        if self.monitor.rows:
-            settling.settle(self)
+    @property
+    def n_trees(self) -> int:
+        return sum(layer.n_trees for layer in self.ensemble.predictor.layers)
 
-    def learn(self, X: Floats, y: Ints, weights: Floats | None = None) -> None:
-        self.test_then_train(X, y, weights)
+    @property
+    def n_bytes(self) -> int:
+        rest = self.tallies.past.nbytes + self.changes.first_values.nbytes + self.n_columns
+        return self.ensemble.n_bytes + (self.reserve.n_bytes if self.reserve else 0) + rest
 
-    def test_then_train(self, X: Floats, y: Ints, weights: Floats | None = None) -> Ints:
-        X, y = as_rows(X), np.ascontiguousarray(y, np.int64)
-        answers, at = np.empty(len(y), np.int64), 0
-        while at < len(y):
-            if self._runner is None or y.item(at) >= self.n_classes:
-                self._make_ready(y.item(at))
-                assert self._runner is not None
-            stop = at + SEGMENT
-            if self._has_unused_columns:
-                stop = at + self._rows_before_new_value(X[at:stop])
-            whole = not at and stop >= len(y)  # slicing costs as much as a small row's work
-            piece = (X, y, answers) if whole else (X[at:stop], y[at:stop], answers[at:stop])
-            done, due = self._runner(*piece)
-            at += done
-            if due:
-                self._about_to_change()
-                streaming.project(self)
-        return answers
+    def answers(self, next_row: bool = False) -> Answers:
+        """For the settings' delay; or where those name none, for the next row or any later one."""
+        if (known := self._answers.get(next_row)) is None:
+            delay, mixing = self.settings.label_delay, self.ensemble.mixing
+            gains, mixer = mixing.steady, mixing.lasting
+            if next_row or delay is not None:
+                arrays = self._runner.mixing if self._runner else mixing.arrays(delay)
+                gains, mixer = arrays.gains, mixing.next_row if arrays.nearness > 0.5 else mixer
+            rest = self.tallies, self.reserve, self.categorical
+            known = self._answers[next_row] = Answers(self.ensemble.predictor, gains, mixer, *rest)
+        return known
+
+    def for_next_row(self) -> Answers:
+        return self.answers(next_row=True)
 
     def scores(self, X: Floats) -> Floats:
-        return self.outputs(X, self.monitor.gains)
+        return self.answers().scores(X)
 
     def probabilities(self, X: Floats) -> Floats:
-        return softmax(self.scores(X))
+        return self.answers().probabilities(X)
 
     def prediction_sets(self, X: Floats, coverage: float) -> Bools:
-        chances = self.probabilities(X)
-        least = np.minimum(self.monitor.threshold(coverage), chances.max(axis=1, keepdims=True))
-        sets: Bools = chances >= least
-        return sets
+        return self.answers().prediction_sets(X, coverage)
 
     def novelty(self, X: Floats) -> Floats:
-        return doubt.novelty(self, X)
+        return self.answers().novelty(X)
 
     def worth_labelling(self, X: Floats) -> Floats:
-        return doubt.worth_labelling(self, X)
+        return self.answers().worth_labelling(X)
 
-    def explain(self, X: Floats) -> explain.Explanation:
-        return explain.explain(self, X)
+    def explain(self, X: Floats) -> Explanation:
+        return self.answers().explain(X)
 
     def relevance(self) -> Floats:
-        return explain.relevance(self)
+        return self.ensemble.predictor.relevance(self.answers().gains, self.n_columns)
 
     def neurons(self) -> tuple[Floats, Ints]:
-        return explain.neurons(self)
+        return self.ensemble.predictor.neurons(self.n_columns)
 
     def history(self) -> dict[str, Ints]:
-        return self.monitor.history()
+        return self.tallies.table()
 
     def summary(self) -> dict[str, Any]:
-        tallies = dict(zip(TALLIES, self.monitor.counts.tolist(), strict=False))
         return {
-            "strategies": {name: tallies[name] for name in STRATEGIES},
-            "reserve_rows": int(self.monitor.counts[monitoring.STORED]),
-            "rows_used": tallies["rows"] - tallies["deleted"],
+            "strategies": self.tallies.strategies,
+            "reserve_rows": len(self.reserve or ()),
+            "rows_used": self.tallies.rows - self.tallies.strategies["deleted"],
             "predict_only": self.reserve is None,
         }
 
     def predict_only(self) -> Self:
-        monitor = replace(self.monitor, counts=self.monitor.counts.copy())
-        monitor.counts[monitoring.STORED] = 0
-        return replace(self, reserve=None, monitor=monitor)
+        return replace(self, reserve=None, ensemble=replace(self.ensemble, witnesses=Witnesses()))
 
     def weigh_classes(self, weights: Floats) -> None:
+        self._about_to_change()
         self.given_weights = weights.copy()
 
     def set_overhead(self, n_bytes: int) -> None:
@@ -116,57 +135,210 @@ class GrowingLearner(Core):
         self.overhead = n_bytes
 
     def set_columns(self, categorical: Bools) -> None:
-        self._about_to_change()
-        n_columns, added = len(categorical), len(categorical) - self.n_columns
-        if added:
-            assert self.reserve is not None
-            self._require_memory(n_columns)
-            self.first_values = np.append(self.first_values, np.full(added, NEVER))
-            self.reserve.rows = widen(self.reserve.rows, n_columns)
-            for network in [self.network] + ([self.older.network] if self.older else []):
-                network.add_columns(n_columns)
-        self.n_columns, self.categorical = n_columns, categorical.copy()
-        self._has_unused_columns = True
+        reserve = self._about_to_change()
+        if added := len(categorical) - self.n_columns:
+            self._budget(more_columns=added)
+            self.changes.add_columns(added)
+            reserve.add_columns(added)
+        self.n_columns, self.categorical = len(categorical), categorical.copy()
 
     def drop_columns(self, keep: Bools) -> None:
-        self._about_to_change()
-        assert self.reserve is not None
-        self.reserve.rows = np.ascontiguousarray(self.reserve.rows[:, keep])
+        """Every layer may have read them, so all start again from the reserve."""
+        reserve = self._about_to_change()
+        reserve.hold(replace(reserve.rows, X=reserve.rows.X[:, keep]))
         self.n_columns, self.categorical = int(keep.sum()), self.categorical[keep]
-        self.first_values = self.first_values[keep]
-        self.network = Network.empty(self.n_columns, self.n_classes)  # settling builds the next
-        since, self.older = self.since, None
-        if since and (self.first_values >= since).any():
-            settling.rebuild_older(self, since, self.random())
-        elif self.times.cut == since:
-            self.times.cut = 0
+        self.changes.first_values = self.changes.first_values[keep]
+        self.ensemble.forget_layers(keep_recent_gain=self.schedule.anchored)
+        self.schedule.settled = 0
         self.settle()
 
-    def _about_to_change(self) -> None:
+    def fit(self, rows: Batches) -> None:
+        """Take in a table, whose rows are not answered one by one, and settle."""
+        for X, y, weights in rows:
+            self.take_in(Rows.of(X, y, weights, self.tallies.rows))
+        self.settle()
+        self.tallies.begin()
+
+    def take_in(self, rows: Rows) -> None:
+        """Only store rows. The reserve is thinned at the same rows, whatever the batches."""
+        reserve = self._about_to_change()
+        self.changes.note_table(rows.X)
+        while len(rows):
+            self._add_classes(rows.y.item(0))
+            dropped = reserve.make_room(self._budget().rows, self._rng(), len(rows))
+            known = np.append(rows.y[: reserve.free] < self.n_classes, False)
+            taken, rows = rows.take(slice(known.argmin())), rows.take(slice(known.argmin(), None))
+            reserve.extend(taken)
+            self.class_counts += np.bincount(taken.y, minlength=self.n_classes)
+            self.tallies.note_taken(len(taken))
+            self.tallies.note_dropped(dropped)
+
+    @one_blas_thread()
+    def settle(self) -> None:
+        """Fit thoroughly, unless the rows since the last time are too few to be worth it."""
+        self._about_to_change()
+        now, schedule, ensemble, rng = self.tallies.rows, self.schedule, self.ensemble, self._rng()
+        self._review_columns()
+        late = schedule.anchored and not self.changes.usable(0, now).all()
+        if not (schedule.worth_settling(now) or (late and schedule.settled < now)):
+            return
+        ensemble.make_way_for_settling(spared=late)
+        if schedule.anchored and (late or ensemble.mixing.steady[RECENT]):
+            self._refit(RECENT, fitting.THOROUGH, rng)
+        elif not ensemble.mixing.steady[RECENT]:
+            ensemble.discard(RECENT)
+            schedule.anchored = False
+        fit = self._refit(LONG, fitting.THOROUGH, rng)
+        ensemble.mixing.settle(fit.confidences if ensemble.mixing.say(LONG) > LEADING else None)
+        schedule.note_settled(now)
+        ensemble.shed(self._budget().layers)
+        self.tallies.note_neurons(self.n_neurons)
+
+    def learn(self, X: Floats, y: Ints, weights: Floats | None = None) -> None:
+        self.test_then_train(X, y, weights)
+
+    def test_then_train(self, X: Floats, y: Ints, weights: Floats | None = None) -> Ints:
+        X, y = as_rows(X), np.ascontiguousarray(y, np.int64)
+        answers, at = np.empty(len(y), np.int64), 0
+        while at < len(y):
+            runner, stop = self._runner, at + SEGMENT
+            if runner is None or runner.awaits_columns or y.item(at) >= self.n_classes:
+                stop = at + self._make_ready(X[at:stop], y.item(at))
+                runner = self._runner
+                assert runner is not None
+            if not at and stop >= len(y):  # slicing costs as much as a small row's work
+                done, reason = runner(X, y, weights, answers)
+            else:
+                part = slice(at, stop)
+                given = None if weights is None else weights[part]
+                done, reason = runner(X[part], y[part], given, answers[part])
+            at += done
+            if reason >= online.DUE:
+                self._attend(reason)
+        return answers
+
+    def _about_to_change(self) -> Reserve:
         if self.reserve is None:
             raise UnsupportedError(
                 "this model was saved for prediction only and cannot learn; use the full model"
             )
-        self._runner = None
+        self._runner, self._answers = None, {}
+        return self.reserve
 
-    def _require_memory(self, n_columns: int) -> None:
-        """Raise `LimitError` unless one network of this width fits; an older one can be folded."""
-        replace(self, n_columns=n_columns, older=None).budget(share=SAFE_SHARE)
+    def _rng(self) -> np.random.Generator:
+        """Seeded by the row count, so there is no generator state to save."""
+        return np.random.default_rng([self.settings.random_state, self.tallies.rows])
 
-    def _make_ready(self, label: int) -> None:
-        self._about_to_change()
+    def _budget(self, more_columns: int = 0, more_classes: int = 0) -> Budget:
+        """Raises `LimitError` if the cap is too small."""
+        shape = self.n_columns + more_columns, self.n_classes + more_classes
+        return Budget.of(self.settings, self.overhead + self.ensemble.mixing.n_bytes, *shape)
+
+    def _class_weights(self) -> ClassWeights:
+        return ClassWeights(self.given_weights, self.settings.balanced, self.n_classes)
+
+    def _add_classes(self, label: int) -> None:
+        """Up to this one."""
+        now = self.tallies.rows
         while label >= self.n_classes:
-            self.add_class()
-        if not self.monitor.rows:
-            self.store(self.stored(), 1)
-        elif self.over_budget():
-            self._require_memory(self.n_columns)
-            streaming.project(self)
-        self._runner = streaming.Runner(self)
+            self._about_to_change()
+            self._budget(more_classes=1)
+            self.ensemble.add_class(prior=-np.log(now + 1))
+            self.schedule.add_class(now)
+            self.class_counts = np.append(self.class_counts, 0)
+            self.n_classes += 1
 
-    def _rows_before_new_value(self, X: Floats) -> int:
-        """Note any column that begins in the first row; count the rows until the next does."""
-        if columns.first_new_value(self, X[:1]) == 0:
-            columns.note_new_values(self, X[0])
-        self._has_unused_columns = bool((self.first_values == NEVER).any())
-        return columns.first_new_value(self, X)
+    def _make_ready(self, X: Floats, label: int) -> int:
+        """Have a runner for the first of these rows. Returns how many of them it can take."""
+        self._add_classes(label)
+        if self.changes.note_new_columns(X[0], self.tallies.rows) or self._runner is None:
+            reserve, budget, ensemble = self._about_to_change(), self._budget(), self.ensemble
+            if ensemble.room_left(budget.layers).overdrawn:  # by new classes, columns or names
+                ensemble.shed(budget.layers)
+                if not ensemble.predictor.slots[LONG]:
+                    self.schedule.fit_soon(self.tallies.rows)
+            self.tallies.note_dropped(reserve.make_room(budget.rows, self._rng()))
+            if ensemble.steps is None:
+                had_steps = any(ensemble.predictor.slots[FITTED:])
+                self._restart_steps(self._rng(), replay=had_steps)
+            self._runner = Runner(self, self._class_weights())
+        return self.changes.rows_before_new_column(X)
+
+    @one_blas_thread()
+    def _attend(self, reason: int) -> None:
+        """Do whatever the row kernel stopped for."""
+        self._about_to_change()
+        now, schedule, ensemble, rng = self.tallies.rows, self.schedule, self.ensemble, self._rng()
+        mixing = ensemble.mixing
+        if reason == online.CHANGE:
+            self._start_recent(self.changes.rise_began())
+            mixing.loosen()
+        elif reason == online.BEHIND:
+            schedule.bring_forward(now, now)
+        if now >= self.changes.review_due():
+            self._review_columns()
+        if now >= schedule.long.due:
+            ensemble.drop_steps()
+            fit = self._refit(LONG, fitting.QUICK, rng)
+            if mixing.say(LONG) > LEADING and not self.settings.label_delay:
+                mixing.lasting.note(fit.confidences)
+        if now >= schedule.recent.due:
+            schedule.advance_recent(now, mixing.say(RECENT, next_row=True) > SOME_SAY)
+            self._refit(RECENT, fitting.RECENT, rng)
+            if self._follows_recent(SOME_SAY):
+                ensemble.drop_steps()
+        ensemble.shed(self._budget().layers)
+        if ensemble.steps is None:
+            self._restart_steps(rng, replay=True)
+
+    def _follows_recent(self, say: float) -> bool:
+        """Whether the recent window began at a change, and has this say or columns of its own."""
+        late = not self.changes.usable(0, self.tallies.rows).all()
+        return self.schedule.anchored and (late or self.ensemble.mixing.say(RECENT) > say)
+
+    def _review_columns(self) -> None:
+        start = self.changes.late_start(self._about_to_change().rows, self.tallies.rows)
+        if start is not None:
+            self._start_recent(start)
+
+    def _start_recent(self, start: int) -> None:
+        self.ensemble.make_way_for_recent(self.tallies.rows)
+        self.schedule.anchor(start, self.tallies.rows)
+
+    def _refit(self, slot: int, effort: Effort, rng: np.random.Generator) -> Fit:
+        """Fit the long or the recent window."""
+        now, schedule, ensemble = self.tallies.rows, self.schedule, self.ensemble
+        window = schedule.long if slot == LONG else schedule.recent
+        columns = self.categorical, self.changes.usable(window.start, now)
+        prior = None if slot == LONG else ensemble.predictor.prior
+        rows, weights = self._about_to_change().rows, self._class_weights()
+        table = window_table(rows, window.start, weights, *columns, prior, effort, rng)
+        orders = window.orders(now, self.settings.units, effort.thorough)
+        room = self._budget().room_for(slot, effort.thorough, ensemble.predictor)
+        fit = fit_layers(table, effort, orders, room, rng)
+        if slot == LONG:
+            ensemble.make_way_for_long(effort.worth * len(table), schedule.anchored, now)
+            ensemble.predictor = replace(ensemble.predictor, prior=table.prior)
+            schedule.note_long(window.after(now, orders, fit), self.class_counts)
+        else:
+            schedule.note_recent(window.after(now, orders, fit), now)
+        self.tallies.note_pruned(sum(x.n_neurons for x in ensemble.predictor.slots[slot]))
+        ensemble.install(slot, fit.layers)
+        return fit
+
+    def _restart_steps(self, rng: np.random.Generator, replay: bool) -> None:
+        """In the metric and on the questions of the window that knows the present best."""
+        ensemble, rows = self.ensemble, self._about_to_change().rows
+        ensemble.drop_steps()
+        slots, window = ensemble.predictor.slots, self.schedule.long
+        fitted = slots[LONG] + slots[RECENT]
+        if self._follows_recent(LEADING) and slots[RECENT]:
+            fitted, window = slots[RECENT] + slots[LONG], self.schedule.recent
+            rows = rows.since(min(window.start, rows.arrivals[-1]))
+        room, coming = ensemble.room_left(self._budget().layers), window.due - self.tallies.rows
+        ensemble.steps, layers = fresh_steps(fitted, ensemble.mixing, room, rows, coming, rng)
+        ensemble.predictor = ensemble.predictor.with_slots(layers)
+        if replay:
+            weights = self._class_weights().by_row(rows)
+            ensemble.steps.replay(ensemble.predictor, rows, weights, self.class_counts)
+        self.tallies.note_neurons(self.n_neurons)

@@ -1,135 +1,117 @@
-"""The rows that projections learn from, and how to draw a fair sample of them."""
+"""Every row learned, or once memory is short, a fair sample of them."""
 
-from dataclasses import dataclass
-from typing import Annotated, Self
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 
 from evergrow.arrays import Floats, Ints, Singles
-from evergrow.learners.growing.metric import Metric
-from evergrow.learners.state import Shape, require
+from evergrow.kernels.online import Store
+from evergrow.learners.growing.table import draw_with_floor, hardness_of
 
-FADED = 0.05  # what all the out-of-date rows weigh, beside those in date
-ABSENT = 0.5  # the same, for a class that has stopped appearing
-CERTAIN = np.float32(1e30)  # a priority that is always drawn
-EASY = 0.1  # an easy row's priority, beside a hard row's 1
+KEPT = 0.75  # of a full reserve, when it is thinned
+NEWEST = 0.125  # of it, which thinning leaves whole, for a layer that may start there
+FEWEST_PLACES = 64
 
 
-@dataclass(eq=False)
-class Reserve:
-    """Rows in order of arrival. A row's weight is the number of rows that it stands for."""
+@dataclass(frozen=True)
+class Rows:
+    """In order of arrival. A row's weight includes the rows that it stands for."""
 
-    rows: Annotated[Floats, Shape("room", "n_columns", missing=True)]
-    labels: Annotated[Ints, Shape("room", below="n_classes")]
-    arrivals: Annotated[Ints, Shape("room")]
-    weights: Annotated[Singles, Shape("room")]
-    margins: Annotated[Singles, Shape("room")]  # under the projected layer, when last looked at
-    strengths: Annotated[Singles, Shape("room")]  # above zero for that layer's neurons
-
-    def check(self) -> None:
-        require((self.weights >= 0).all() and (self.strengths >= 0).all(), "a negative weight")
+    X: Floats
+    y: Ints
+    arrivals: Ints
+    weights: Floats
+    misses: Singles  # the probability that each row's class lacked, just before it was learned
 
     def __len__(self) -> int:
-        return len(self.labels)
+        return len(self.y)
 
     @classmethod
-    def empty(cls) -> Self:
-        return cls.of(np.zeros((0, 0)), np.zeros(0, np.int64), 0)
+    def of(cls, X: Floats, y: Ints, weights: Floats | None, first_arrival: int) -> Self:
+        """Rows that were never answered."""
+        arrivals, ones = first_arrival + np.arange(len(y)), np.ones(len(y), np.float32)
+        return cls(X, y, arrivals, np.ones(len(y)) if weights is None else weights, ones)
 
     @classmethod
-    def of(cls, X: Floats, y: Ints, first_arrival: int) -> Self:
-        ones, zeros = np.ones(len(y), np.float32), np.zeros(len(y), np.float32)
-        return cls(X, y, first_arrival + np.arange(len(y)), ones, zeros, zeros.copy())
+    def none(cls, n_columns: int = 0) -> Self:
+        return cls.of(np.zeros((0, n_columns)), np.zeros(0, np.int64), None, 0)
 
     def take(self, index: Ints | slice) -> Self:
         return type(self)(*[array[index] for array in vars(self).values()])
 
-    def joined(self, other: Self) -> Self:
-        return type(self)(
-            *map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True))
-        )
+    def since(self, arrival: int) -> Self:
+        return self.take(slice(int(self.arrivals.searchsorted(arrival)), None))
 
-    def with_room(self, room: int) -> Self:
-        """A copy, followed by empty places."""
+
+@dataclass(eq=False)
+class Reserve:
+    """The first `size` of the `places` are in use."""
+
+    places: Rows = field(default_factory=Rows.none)
+    size: Ints = field(default_factory=lambda: np.zeros(1, np.int64))
+    total_weight: Floats = field(default_factory=lambda: np.zeros(1))  # of every row so far
+
+    @staticmethod
+    def row_bytes(n_columns: int) -> int:
+        return 8 * n_columns + 28
+
+    def __len__(self) -> int:
+        return self.size.item()
+
+    @property
+    def rows(self) -> Rows:
+        return self.places.take(slice(len(self)))
+
+    @property
+    def free(self) -> int:
+        return len(self.places) - len(self)
+
+    @property
+    def n_bytes(self) -> int:
+        return len(self) * self.row_bytes(self.places.X.shape[1])
+
+    @property
+    def store(self) -> Store:
+        return Store(*vars(self.places).values(), self.size, self.total_weight)
+
+    def make_room(self, most: int, rng: np.random.Generator, wanted: int = 1) -> int:
+        """Have a free place, and up to `wanted`, among at most `most`. Returns the rows dropped."""
+        rows = self.rows
+        if len(rows) >= most:
+            rows = _thinned(rows, int(KEPT * most), rng)
+        dropped, needed = len(self) - len(rows), min(len(rows) + wanted, most)
+        if dropped or not needed <= len(self.places) <= most:
+            self.hold(rows, min(max(needed, len(rows) + len(rows) // 2, FEWEST_PLACES), most))
+        return dropped
+
+    def add_columns(self, count: int) -> None:
+        later = (0, 0), (0, count)
+        self.hold(replace(self.rows, X=np.pad(self.rows.X, later, constant_values=np.nan)))
+
+    def extend(self, rows: Rows) -> None:
+        """Add rows, for which there is room."""
+        for place, array in zip(vars(self.places).values(), vars(rows).values(), strict=True):
+            place[len(self) : len(self) + len(rows)] = array
+        self.size += len(rows)
+        # Summed in order, so that the sizes of the batches leave no trace in the rounding.
+        self.total_weight[:] = np.append(self.total_weight, rows.weights).cumsum()[-1]
+
+    def hold(self, rows: Rows, places: int = 0) -> None:
+        """Replace the rows with a copy of these."""
         arrays = []
-        for array in vars(self).values():
-            arrays.append(np.zeros((len(self) + room, *array.shape[1:]), array.dtype))
-            arrays[-1][: len(self)] = array
-        return type(self)(*arrays)
-
-    def hardness(self) -> Singles:
-        """1 inside the margin, falling to a floor for rows that add nothing to the hinge error."""
-        hardness: Singles = np.minimum(np.maximum(2.2 - 2 * self.margins, EASY), 1)
-        return hardness
-
-    def unit_weights(self, weights: Singles) -> Singles:
-        """Scaled down so that a hard row counts as one row, however many it stands for."""
-        hardness = self.hardness()
-        return weights / np.float32(max(1.0, float(weights @ hardness / hardness.sum())))
-
-    def priorities(self, weights: Singles) -> Singles:
-        """What each row is worth to a projection. The rows of a rare class are worth more."""
-        worth = weights * self.hardness()
-        by_class = np.bincount(self.labels, worth)
-        rarity = np.sqrt(by_class.max() / np.maximum(by_class, 1e-9)).astype(np.float32)
-        priorities: Singles = worth * np.minimum(rarity, 30)[self.labels]
-        return priorities
-
-    def faded(self, weights: Singles, cut: int) -> Singles:
-        """The weights once the rows from before `cut` are faded."""
-        old = int(self.arrivals.searchsorted(cut))
-        if old in (0, len(self)):
-            return weights
-        classes = int(self.labels.max()) + 1
-        before = np.bincount(self.labels[:old], weights[:old], classes)
-        since = np.bincount(self.labels[old:], weights[old:], classes)
-        expected = since.sum() * before / before.sum()
-        mass = np.maximum(FADED * expected, np.maximum(ABSENT * expected, 4) - since)
-        result = weights.copy()
-        result[:old] *= np.minimum(mass / np.maximum(before, 1e-9), 1)[self.labels[:old]]
-        return result
-
-    def runs(self) -> int:
-        """How many stretches of one class there are."""
-        return int(np.count_nonzero(self.labels[1:] != self.labels[:-1])) + 1
-
-    def is_series(self, metric: Metric, rng: np.random.Generator) -> bool:
-        """Whether classes come back, and consecutive rows are closer than others of their class."""
-        labels, runs = self.labels, self.runs()
-        if runs > 0.3 * len(self) or runs <= np.count_nonzero(np.bincount(labels)):
-            return False
-        rows = rng.integers(len(self) - 1, size=128)
-        rows = rows[labels[rows] == labels[rows + 1]]
-        here, after, other = (
-            metric.embed(self.rows[at]) for at in (rows, rows + 1, self.classmates(rng)[rows])
-        )
-        near, far = (np.square(here - Z).sum(axis=1) for Z in (after, other))
-        return bool(np.sum(near < far) > 0.7 * len(rows))
-
-    def classmates(self, rng: np.random.Generator) -> Ints:
-        """For each row, a random row of the same class."""
-        counts = np.bincount(self.labels)
-        firsts = (counts.cumsum() - counts)[self.labels]
-        ranks: Ints = firsts + rng.integers(counts[self.labels])
-        return np.argsort(self.labels, kind="stable")[ranks]
-
-    def thinned(self, weights: Singles, size: int, rng: np.random.Generator) -> Self:
-        """At most `size` rows, the neurons' among them, standing for all that were here."""
-        if len(self) <= size:
-            return self
-        priorities = np.where(self.strengths > 0, CERTAIN, self.priorities(weights))
-        kept, chances = draw(priorities, size, rng)
-        thinned = self.take(kept)
-        thinned.weights /= chances
-        return thinned
+        for array in vars(rows).values():
+            arrays.append(np.empty((max(places, len(rows)), *array.shape[1:]), array.dtype))
+            arrays[-1][: len(rows)] = array
+        self.places, self.size[:] = Rows(*arrays), len(rows)
 
 
-def draw(priorities: Singles, size: int, rng: np.random.Generator) -> tuple[Ints, Singles]:
-    """Priority sampling: ascending indices, and the chance that each had of being drawn."""
-    if len(priorities) <= size:
-        return np.arange(len(priorities)), np.ones(len(priorities), np.float32)
-    priorities = np.maximum(priorities, 1e-20)
-    keys = priorities / (1 - rng.random(len(priorities)))
-    threshold = np.partition(keys, -size - 1)[-size - 1]
-    drawn = np.flatnonzero(keys > threshold)
-    return drawn, np.minimum(priorities[drawn] / threshold, 1).astype(np.float32)
+def _thinned(rows: Rows, size: int, rng: np.random.Generator) -> Rows:
+    """Hard rows and those of rare classes are the likeliest to stay."""
+    newest = int(NEWEST * size)
+    old = rows.take(slice(len(rows) - newest))
+    priorities = old.weights / old.weights.max() * hardness_of(old.misses)
+    kept, chances = draw_with_floor(priorities, old.y, size - newest, rng)
+    thinned = rows.take(np.append(kept, np.arange(len(old), len(rows))))
+    thinned.weights[: len(kept)] /= chances
+    return thinned

@@ -1,0 +1,117 @@
+"""What the default learner can say about a row: its class, its doubts, and its reasons."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evergrow.arrays import Bools, Floats, Ints
+from evergrow.errors import UnsupportedError
+from evergrow.kernels.scoring import FITTED, LONG, SLOTS
+from evergrow.learners.growing.gaussians.metric import plain_metric
+from evergrow.learners.growing.gaussians.novelty import relative_distances
+from evergrow.learners.growing.history import History
+from evergrow.learners.growing.holdout import row_hashes
+from evergrow.learners.growing.mixing import Mixer
+from evergrow.learners.growing.objective import softmax
+from evergrow.learners.growing.predictor import Predictor
+from evergrow.learners.growing.reserve import Reserve
+
+CLAIM = 2.0  # half the fitted output from which a class fully claims a row
+UNCLAIMED = 0.3  # what the lack of half that claim adds to the logarithm of a squared distance
+LANDMARKS = 1024  # rows of the reserve that stand in for neurons, where there are none
+YOUTH = 200  # rows, after which doubt counts for more than exploring
+EXPLORING, OUTLYING = 0.4, 0.25  # what novelty adds to doubt in youth, and always
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`baseline + contributions.sum(axis=1) == score`, the predicted class's score."""
+
+    predicted: Ints
+    score: Floats
+    baseline: Floats
+    centres: Floats  # (neurons, columns), raw values
+    classes: Ints
+    contributions: Floats  # (rows, neurons)
+    column_effects: Floats  # (rows, columns)
+
+
+@dataclass(frozen=True)
+class Answers:
+    """A predictor under one set of gains, with the mixer that has judged those."""
+
+    predictor: Predictor
+    gains: Floats
+    mixer: Mixer
+    history: History
+    reserve: Reserve | None
+    categorical: Bools
+
+    def scores(self, X: Floats) -> Floats:
+        return self.predictor.scores(X, self.gains)
+
+    def probabilities(self, X: Floats) -> Floats:
+        return softmax(self.predictor.scores(X, self.gains))
+
+    def prediction_sets(self, X: Floats, coverage: float) -> Bools:
+        chances = self.probabilities(X)
+        least = np.minimum(self.mixer.threshold(coverage), chances.max(axis=1, keepdims=True))
+        sets: Bools = chances >= least
+        return sets
+
+    def novelty(self, X: Floats) -> Floats:
+        """The distance to the nearest neurons, allowing for how widely spaced those are.
+
+        It is mostly below 1 for rows like those learned, and larger where no class claims the row.
+        """
+        if networks := self.predictor.networks:
+            metric = networks[0].metric
+            centres = self.predictor.neurons(X.shape[1], lambda layer: layer.metric is metric)[0]
+        elif self.reserve is not None:
+            centres = self.reserve.rows.X[:: len(self.reserve) // LANDMARKS + 1]
+            metric = plain_metric(centres, self.categorical, np.ones(X.shape[1], np.bool_))
+        else:
+            raise UnsupportedError(
+                "trees alone, saved for prediction only, cannot tell what is novel"
+            )
+        if not metric.dimensions:
+            return np.ones(len(X))
+        gains = np.zeros(SLOTS)
+        gains[LONG:FITTED] = self.gains[LONG:FITTED] / (self.gains[LONG:FITTED].max() or 1)
+        claim = np.clip(self.predictor.scores(X, gains).max(axis=1) / CLAIM, 0, 2)
+        distances = relative_distances(metric.embed(X), metric.embed(centres))
+        novel: Floats = np.sqrt(distances * np.exp(UNCLAIMED * (2 - claim)))
+        return novel
+
+    def worth_labelling(self, X: Floats) -> Floats:
+        """Doubt between the two likeliest classes, and novelty while the model is young.
+
+        A fixed jitter, drawn from each row's values, keeps the top few from being near copies.
+        """
+        jitter = (row_hashes(X).view(np.uint64) >> 40) / 2**24
+        youth = YOUTH / (YOUTH + self.history.rows)
+        doubt, novel = np.ones(len(X)), self.novelty(X)
+        if len(self.predictor.prior) > 1:
+            chances = np.sort(self.probabilities(X), axis=1)
+            doubt = 1 - chances[:, -1] + chances[:, -2]
+        doubt += EXPLORING * youth * novel / (1 + novel)
+        # A row far from all known ones beats a sure one, but not a doubtful one: it may be an outlier.
+        worth: Floats = doubt * (1 - youth * jitter) + OUTLYING * np.clip(novel - 1, 0, 1)
+        return worth
+
+    def explain(self, X: Floats) -> Explanation:
+        """A column's effect is how much it adds to the predicted class's lead over the runner-up."""
+        scores, rows = self.scores(X), np.arange(len(X))
+        predicted, leads = scores.argmax(axis=1), np.zeros(scores.shape)
+        leads[rows, predicted] = 1
+        leads[rows, np.where(leads, -np.inf, scores).argmax(axis=1)] -= 1
+        contributions, effects = [np.zeros((len(X), 0))], np.zeros(X.shape)
+        for factor, layer in self.predictor.weighted(self.gains):
+            contributions.append(factor * layer.contributions(X, predicted))
+            if factor:
+                effects += factor * layer.effects(X, leads)
+        shares, score = np.hstack(contributions), scores[rows, predicted]
+        # What is left comes from the prior, the biases and the trees.
+        baseline = score - shares.sum(axis=1)
+        centres, classes = self.predictor.neurons(X.shape[1])
+        return Explanation(predicted, score, baseline, centres, classes, shares, effects)

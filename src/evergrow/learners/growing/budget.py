@@ -1,0 +1,59 @@
+"""How `max_memory` is shared out between the layers and the reserve."""
+
+from dataclasses import dataclass
+
+from evergrow.errors import LimitError
+from evergrow.kernels.tiles import TILE
+from evergrow.kernels.scoring import LONG, RECENT
+from evergrow.learners.growing.predictor import Predictor
+from evergrow.learners.growing.layer import Room
+from evergrow.learners.growing.mixing import CONFIDENCES
+from evergrow.learners.growing.reserve import Reserve
+from evergrow.learners.growing.settings import GrowingSettings
+
+HISTORY_BYTES = 8192
+FEWEST_ROWS = 16
+FEWEST_NEURONS = 8
+# Shares of the layers' room. Kept layers and steps have what these leave.
+LONG_SHARE, RECENT_SHARE = 0.5, 0.2
+SETTLED_SHARE = 0.8  # of the bytes; a settled layer may have every neuron
+
+
+def confidences_for(settings: GrowingSettings) -> int:
+    """Their two rings take at most a sixteenth of the memory."""
+    return min(CONFIDENCES, max(settings.max_memory // 128, 1))
+
+
+@dataclass(frozen=True)
+class Budget:
+    layers: Room
+    rows: int
+
+    @classmethod
+    def of(cls, settings: GrowingSettings, overhead: int, columns: int, classes: int) -> "Budget":
+        """Half for each. Raises `LimitError` unless a few rows and neurons fit."""
+        classes += -classes % 4  # in steps, or each new class would thin the reserve
+        fixed = HISTORY_BYTES + 9 * columns + 40 * classes
+        free, row = settings.max_memory - overhead - fixed, Reserve.row_bytes(columns)
+        copies = 3 if settings.label_delay else 1  # late labels need two witnesses
+        least = (
+            2 * copies * (TILE * 4 * (columns + classes + 3) + (8 * FEWEST_NEURONS + 36) * columns)
+        )
+        if (lacking := least + FEWEST_ROWS * row - free) > 0:
+            raise LimitError(
+                f"max_memory is too small for {columns:,} columns and {classes:,} classes: "
+                f"allow {2 * lacking:,} bytes more"
+            )
+        layers = min(max(free // 2, least), free - FEWEST_ROWS * row)
+        return cls(Room(settings.max_neurons, layers // copies), (free - layers) // row)
+
+    def room_for(self, slot: int, thorough: bool, predictor: Predictor) -> Room:
+        """For a fit of the long or the recent window."""
+        whole, slots = self.layers, predictor.slots
+        if slot == RECENT:
+            return (whole * RECENT_SHARE).within(whole.less(slots[LONG]))
+        room = (whole * LONG_SHARE).at_least(Room(1, 0))
+        if thorough:
+            settled = Room(whole.neurons, int(SETTLED_SHARE * whole.n_bytes))
+            room = room.at_least(settled.within(whole.less(slots[RECENT])))
+        return room

@@ -1,0 +1,81 @@
+"""Where the recent window should start: at a rise in mistakes, or at a late column.
+
+A change only proposes that window. Its layers get a say from their answers to later rows.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from evergrow.arrays import Bools, Floats, Ints
+from evergrow.kernels.watching import CALM_UNTIL, fresh_run
+from evergrow.learners.growing.reserve import Rows
+
+EVIDENCE = 24.0  # deviations, summed, which a steady stream seldom reaches
+EVIDENCE_A_ROW = 0.02  # more, as a share, for each row of delay: late labels cannot use a blip
+PROBATION = 24  # rows that show whether a new column is here to stay
+LONGEST_PROBATION = 256
+NEVER = -1
+LATE = 64  # rows; a column that begins sooner only has missing cells
+FILLED = 0.6  # the share of rows that a late column must fill; other keys come and go
+OLD_ENOUGH = 0.75  # a window's layers use a column once this share of its rows came after it began
+
+
+@dataclass(eq=False)
+class Changes:
+    """The arrays of `kernels.watching`, and when each column had its first value."""
+
+    watched: Floats = field(default_factory=lambda: np.zeros(5))
+    run: Floats = field(default_factory=fresh_run)
+    first_values: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    reviewed: int = LATE  # columns that began before this row have been dealt with
+
+    def rise_began(self) -> int:
+        """Where the rise in mistakes began. The watch then starts again."""
+        start = int(self.watched[CALM_UNTIL])
+        self.watched[:] = 0
+        return start
+
+    def evidence(self, delay: int | None) -> float:
+        return EVIDENCE * (1 + EVIDENCE_A_ROW * (delay or 0))
+
+    @property
+    def awaits_columns(self) -> bool:
+        return bool((self.first_values == NEVER).any())
+
+    def add_columns(self, count: int) -> None:
+        self.first_values = np.append(self.first_values, np.full(count, NEVER))
+
+    def note_table(self, X: Floats) -> None:
+        """In a table, a column that begins late only has missing cells."""
+        waiting = np.flatnonzero(self.first_values == NEVER)
+        self.first_values[waiting[~np.isnan(X[:, waiting]).all(axis=0)]] = 0
+
+    def note_new_columns(self, row: Floats, now: int) -> bool:
+        begun = (self.first_values == NEVER) & ~np.isnan(row)
+        self.first_values[begun] = now
+        return bool(begun.any())
+
+    def rows_before_new_column(self, X: Floats) -> int:
+        filled = ~np.isnan(X[:, self.first_values == NEVER]).all(axis=1)
+        return int(filled.argmax()) if filled.any() else len(X)
+
+    def review_due(self) -> int:
+        """When to look at the columns that have begun. Many keys must not bring many looks."""
+        began = int(self.first_values.min(where=self.first_values >= self.reviewed, initial=2**62))
+        return began + min(max(began // LATE, PROBATION), LONGEST_PROBATION)
+
+    def late_start(self, rows: Rows, now: int) -> int | None:
+        """Where the columns not yet dealt with began, if any has been mostly filled since."""
+        late = np.flatnonzero(self.first_values >= self.reviewed)
+        began, self.reviewed = self.first_values[late], max(now, LATE)
+        rows = rows.since(int(began.min(initial=now)))
+        possible = len(rows) - rows.arrivals.searchsorted(began)
+        steady = (~np.isnan(rows.X[:, late])).sum(axis=0) > FILLED * possible
+        self.first_values[late[~steady]] = 0
+        return int(began[steady].min()) if steady.any() else None
+
+    def usable(self, start: int, now: int) -> Bools:
+        """The columns that a window's layers may read."""
+        latest = max(now - OLD_ENOUGH * (now - start), LATE - 1)
+        return self.first_values <= latest

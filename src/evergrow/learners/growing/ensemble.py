@@ -1,0 +1,138 @@
+"""Which layers stand in which slot, with their gains and the witnesses that judge those.
+
+Layers that a fit would replace are kept while they may know what it does not: an earlier concept,
+or more rows than a quick fit can take.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from evergrow.arrays import Floats
+from evergrow.kernels.scoring import FITTED, KEPT, KEPT_TOO, LONG, RECENT, SLOTS
+from evergrow.learners.growing.layer import Layer, Room
+from evergrow.learners.growing.mixing import Mixing
+from evergrow.learners.growing.predictor import Predictor
+from evergrow.learners.growing.steps import Steps
+from evergrow.learners.growing.witness import Witnesses
+
+# Shares of the fitted slots' gains.
+SOME_SAY = 0.2
+LASTING_SAY = 1 / 3  # with less, a slot gives its gain up to a thorough fit
+LEADING = 0.5
+CLEARLY_MORE = 1.1  # times a new fit's support, for the old layers to be kept beside it
+
+
+@dataclass(eq=False)
+class Ensemble:
+    mixing: Mixing
+    predictor: Predictor = field(default_factory=Predictor)
+    steps: Steps | None = None  # None until a row follows a thorough fit
+    witnesses: Witnesses = field(default_factory=Witnesses)
+    # For each fitted slot: the rows that its layers know, or 0 if those are of another concept;
+    # and its lasting gain, summed over the rows up to `credited`.
+    support: Floats = field(default_factory=lambda: np.zeros(FITTED))
+    merit: Floats = field(default_factory=lambda: np.zeros(FITTED))
+    credited: int = 0
+
+    @property
+    def n_bytes(self) -> int:
+        predictors = self.predictor, *(predictor for _, predictor in self.witnesses.turns)
+        layers = {id(layer): layer.n_bytes for each in predictors for layer in each.layers}
+        return sum(layers.values()) + self._seen_bytes + self.mixing.n_bytes
+
+    def room_left(self, room: Room) -> Room:
+        return replace(room, n_bytes=room.n_bytes - self._seen_bytes).less(self.predictor.layers)
+
+    def add_class(self, prior: float) -> None:
+        self._change_all(lambda predictor: predictor.with_class(prior))
+        np.minimum(self.support, 1, out=self.support)  # the next fit will know more
+
+    def install(self, slot: int, layers: Iterable[Layer]) -> None:
+        self.predictor = self.predictor.with_slots({slot: layers})
+
+    def drop_steps(self) -> None:
+        self.predictor = self.predictor.with_slots(dict.fromkeys(range(FITTED, SLOTS), ()))
+        self.steps = None
+
+    def make_way_for_long(self, support: float, after_change: bool, now: int) -> None:
+        """Before the long slot gets layers with this support."""
+        self._credit(now)
+        for slot in (KEPT, KEPT_TOO):
+            if 0 < self.support[slot] <= support:
+                self.discard(slot)
+        if after_change and self.mixing.say(RECENT) > LEADING:
+            # The next fit will mix the concepts, and these layers may have known only the first.
+            if self.merit[LONG] > self.merit[self._kept_by_worth()[0]]:
+                self._keep(LONG, share=1.0, support=0.0)
+        elif (known := self.support[LONG]) > CLEARLY_MORE * support:
+            self._keep(LONG, known / (known + support), known)
+        self.support[LONG] = support
+
+    def make_way_for_recent(self, now: int) -> None:
+        """Before the recent window starts again at a change."""
+        self._credit(now)
+        if self.mixing.say(RECENT) > SOME_SAY:
+            self._keep(RECENT, share=1.0, support=0.0)
+        self.discard(RECENT)
+
+    def make_way_for_settling(self, spared: bool) -> None:
+        """A thorough fit will know what the minor slots had to add. Recent may be `spared`."""
+        self.drop_steps()
+        for slot in range(RECENT + spared, FITTED):
+            if self.mixing.say(slot) < LASTING_SAY:
+                self.mixing.hand_over(slot, LONG)
+
+    def shed(self, room: Room) -> None:
+        """Drop the least useful layers until the rest fit, the long ones last."""
+        if self.room_left(room).overdrawn:
+            self.drop_steps()
+            self.witnesses = Witnesses()
+        for slot in (*self._kept_by_worth(), RECENT):
+            if self.room_left(room).overdrawn:
+                self.discard(slot)
+        if self.room_left(room).overdrawn:
+            self.install(LONG, ())
+            self.support[LONG] = 0
+
+    def forget_layers(self, keep_recent_gain: bool) -> None:
+        for slot in range(RECENT + keep_recent_gain, FITTED):
+            self.discard(slot)
+        self.predictor, self.witnesses = Predictor(self.predictor.prior), Witnesses()
+        self.steps, self.support[:] = None, 0
+
+    def discard(self, slot: int, heir: int = LONG) -> None:
+        """Empty a slot. Its gain goes to the `heir`."""
+        self._change_all(lambda predictor: predictor.with_slots({slot: ()}))
+        self.mixing.hand_over(slot, heir)
+        self.mixing.clear(slot)
+        self.support[slot] = self.merit[slot] = 0
+
+    @property
+    def _seen_bytes(self) -> int:
+        return self.steps.seen.nbytes if self.steps else 0
+
+    def _credit(self, now: int) -> None:
+        self.merit += (now - self.credited) * self.mixing.steady[:FITTED]
+        self.credited = now
+
+    def _kept_by_worth(self) -> list[int]:
+        """Empty slots first, and then the least used."""
+        slots = self.predictor.slots
+        return sorted((KEPT, KEPT_TOO), key=lambda slot: self.merit[slot] if slots[slot] else -1)
+
+    def _keep(self, slot: int, share: float, support: float) -> None:
+        """Copy a slot's layers to one for kept layers, with a share of their gain."""
+        target = self._kept_by_worth()[0]
+        self.discard(target, heir=slot)
+        self._change_all(lambda predictor: predictor.with_slots({target: predictor.slots[slot]}))
+        self.support[target], self.merit[target], self.merit[slot] = support, self.merit[slot], 0
+        self.mixing.hand_over(slot, target, share)
+        if self.steps:
+            gains = self.steps.base_gains
+            gains[target], gains[slot] = share * gains[slot], (1 - share) * gains[slot]
+
+    def _change_all(self, change: Callable[[Predictor], Predictor]) -> None:
+        self.predictor = change(self.predictor)
+        self.witnesses.follow(change)

@@ -1,0 +1,135 @@
+"""A layer of Gaussian neurons, each on a training row."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from evergrow.arrays import Floats, Ints, Singles
+from evergrow.kernels.tiles import TILE, Gaussians
+from evergrow.learners.growing.gaussians.metric import Metric
+from evergrow.learners.growing.gaussians.projection import aligned, from_tiles, responses, to_tiles
+from evergrow.learners.growing.layer import Room
+
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
+WAYPOINTS = tuple(zip((_NODES + 1) / 2, _WEIGHTS / 2, strict=True))  # for integrating a gradient
+
+
+@dataclass(frozen=True)
+class Neurons:
+    centres: Floats  # (neurons, columns when the layer was made), raw values
+    classes: Ints
+    sharpness: Singles
+    weights: Singles  # (neurons, classes)
+
+
+@dataclass(eq=False)
+class Network:
+    """The arrays of `kernels.tiles.Gaussians`."""
+
+    metric: Metric
+    gain: Floats
+    tiles: Singles
+    weights: Singles
+    sharpness: Singles
+    bias: Singles
+    centres: Floats
+    classes: Ints
+    grown: Ints
+
+    @classmethod
+    def of(
+        cls, metric: Metric, neurons: Neurons, bias: Singles, gain: float, room: int = 0
+    ) -> Self:
+        """With `room` for so many neurons in all, if that is more."""
+        count, room = len(neurons.centres), max(room, len(neurons.centres))
+        centres = np.zeros((room, neurons.centres.shape[1]))
+        classes = np.zeros(-(-room // TILE) * TILE, np.int64)
+        centres[:count], classes[:count] = neurons.centres, neurons.classes
+        tiles, weights, sharpness = (
+            to_tiles(rows, room)
+            for rows in (metric.embed(neurons.centres), neurons.weights, neurons.sharpness[:, None])
+        )
+        arrays = tiles, weights, sharpness.ravel(), bias, centres, classes, np.array([count])
+        return cls(metric, np.array([gain], np.float64), *arrays)
+
+    @staticmethod
+    def most_neurons(room: Room, metric: Metric, n_columns: int, n_classes: int) -> int:
+        """How many fit. A tile takes its room whether its places are used or not."""
+        tile, centre = TILE * (4 * (metric.dimensions + n_classes + 1) + 8), 8 * n_columns
+        full, rest = divmod(room.n_bytes - metric.n_bytes - 4 * n_classes, tile + TILE * centre)
+        return max(min(room.neurons, full * TILE + max(rest - tile, 0) // centre), 0)
+
+    @property
+    def n_neurons(self) -> int:
+        return min(self.grown.item(), len(self.centres))
+
+    @property
+    def places(self) -> int:
+        return len(self.centres)
+
+    @property
+    def n_trees(self) -> int:
+        return 0
+
+    @property
+    def n_bytes(self) -> int:
+        arrays = self.tiles, self.weights, self.sharpness, self.bias, self.centres, self.classes
+        return self.metric.n_bytes + sum(array.nbytes for array in arrays)
+
+    @property
+    def neurons(self) -> Neurons:
+        n = self.n_neurons
+        weights = from_tiles(self.weights, n)
+        return Neurons(self.centres[:n], self.classes[:n], self.sharpness[:n], weights)
+
+    @property
+    def points(self) -> Singles:
+        """The centres under the metric."""
+        return from_tiles(self.tiles, self.n_neurons)
+
+    def arrays(self, slot: int) -> Gaussians:
+        arrays = self.tiles, self.weights, self.sharpness, self.bias, self.centres, self.classes
+        return Gaussians(slot, self.gain, self.metric.embedding, *arrays, self.grown)
+
+    def with_class(self) -> Self:
+        weights = aligned(len(self.weights), len(self.bias) + 1, TILE)
+        weights[:, :-1], weights[:, -1] = self.weights, 0
+        return replace(self, weights=weights, bias=np.append(self.bias, np.float32(0)))
+
+    def snapshot(self) -> Self:
+        arrays = {name: x.copy() for name, x in vars(self).items() if isinstance(x, np.ndarray)}
+        return replace(self, **arrays)
+
+    def contributions(self, X: Floats, classes: Ints) -> Floats:
+        weights = self.neurons.weights.T.astype(np.float64)
+        shares: Floats = self.responses(self.metric.embed(X)) * weights[classes]
+        return shares
+
+    def responses(self, Z: Singles) -> Singles:
+        return responses(Z, self.points, self.neurons.sharpness)
+
+    def effects(self, X: Floats, leads: Floats) -> Floats:
+        """The integrated gradient, along the straight way from a row of medians."""
+        metric, neurons, effects = self.metric, self.neurons, np.zeros(X.shape)
+        Z, slopes = metric.embed(X), np.zeros((len(X), metric.dimensions))
+        strengths = leads @ neurons.weights.T * neurons.sharpness * 2 * np.log(2)
+        for way, share in WAYPOINTS:
+            points = (way * Z).astype(np.float32)
+            pulls = self.responses(points) * strengths
+            slopes += share * (pulls @ self.points - pulls.sum(axis=1)[:, None] * points)
+        if metric.rotation is not None:
+            slopes = slopes @ metric.rotation.T
+        np.add.at(effects.T, metric.sources, (slopes * metric.unrotated().embed(X)).T)
+        return effects
+
+    def cells_read(self) -> set[tuple[int, int]]:
+        return set(zip(self.metric.sources.tolist(), self.metric.codes.tolist(), strict=True))
+
+    def relevance(self, n_columns: int) -> Floats:
+        """By the squared distances between neurons."""
+        metric = self.metric
+        spread = metric.unrotated().embed(self.neurons.centres).var(axis=0)
+        if metric.rotation is not None:
+            spread *= np.square(metric.rotation).sum(axis=1)
+        return np.bincount(metric.sources, spread, n_columns) / (spread.sum() or 1)

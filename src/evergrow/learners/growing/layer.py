@@ -1,0 +1,94 @@
+"""What both kinds of layer offer, and what it takes to grow one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+from evergrow.arrays import Floats, Ints, Singles
+
+
+class Layer(Protocol):
+    """Gives each row an output for each class. `gain` is one number, by which those are scaled."""
+
+    gain: Floats
+
+    @property
+    def n_neurons(self) -> int: ...
+
+    @property
+    def places(self) -> int:
+        """The neurons that it has room for."""
+
+    @property
+    def n_trees(self) -> int: ...
+
+    @property
+    def n_bytes(self) -> int: ...
+
+    def arrays(self, slot: int) -> Any:
+        """The layer as its kernels read it, sharing its arrays."""
+
+    def with_class(self) -> Self:
+        """With one more class, of which it has no opinion."""
+
+    def snapshot(self) -> Self:
+        """A copy of all that steps change."""
+
+    def contributions(self, X: Floats, classes: Ints) -> Floats:
+        """Shape (rows, neurons): what each adds to a class's output, before the gain."""
+
+    def effects(self, X: Floats, leads: Floats) -> Floats:
+        """Shape (rows, columns): what each cell adds to `outputs @ leads[row]`, before the gain."""
+
+    def cells_read(self) -> set[tuple[int, int]]:
+        """Each column and category code that it tells from an unknown one; numbers have code -1."""
+
+    def relevance(self, n_columns: int) -> Floats:
+        """Each column's share in the layer."""
+
+
+class Grower(Protocol):
+    """Grows a layer in stages of rising cost, each judged on the rows held back."""
+
+    held: Singles  # (outputs, held rows), each from a fit that did not see the row
+    least_say: float  # the share of the gains that makes another stage worth its time
+
+    def grow(self) -> bool:
+        """Take the next stage. False if there will be no other."""
+
+    def finish(self, gain: float) -> Layer:
+        """The layer, with its weights solved for every row."""
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How much work a fit may take."""
+
+    rows: int  # drawn from the reserve
+    held_rows: int
+    thorough: bool
+    worth: float  # what a row is worth to it, beside a thorough fit
+    trees: int  # the most, for each fold that is held back
+
+
+@dataclass(frozen=True)
+class Room:
+    neurons: int
+    n_bytes: int
+
+    def __mul__(self, share: float) -> "Room":
+        return Room(int(share * self.neurons), int(share * self.n_bytes))
+
+    def less(self, layers: Sequence[Layer]) -> "Room":
+        neurons, n_bytes = sum(x.places for x in layers), sum(x.n_bytes for x in layers)
+        return Room(self.neurons - neurons, self.n_bytes - n_bytes)
+
+    def within(self, other: "Room") -> "Room":
+        return Room(min(self.neurons, other.neurons), min(self.n_bytes, other.n_bytes))
+
+    def at_least(self, other: "Room") -> "Room":
+        return Room(max(self.neurons, other.neurons), max(self.n_bytes, other.n_bytes))
+
+    @property
+    def overdrawn(self) -> bool:
+        return self.neurons < 0 or self.n_bytes < 0

@@ -1,0 +1,122 @@
+"""The slots' gains: one set for the next row, and a lasting one for any later row."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from evergrow.arrays import Floats, Ints, Singles
+from evergrow.kernels import mixing as kernels
+from evergrow.kernels.scoring import FITTED, LASTING, LONG, PRIOR, SLOTS
+
+CONFIDENCES = 2048  # answers that prediction sets go by, where memory allows
+# Rows over which evidence fades, and the curvature that holds a gain back without any.
+NEXT_ROW_MEMORY, NEXT_ROW_INERTIA = 500, 1.0
+LASTING_MEMORY, LASTING_INERTIA = 1000, 4.0
+NEAR = 16  # rows of delay, within which the next row's gains still count
+AFTER_CHANGE = 0.1  # the share of the evidence that outlives a change
+
+
+def _first_gains() -> Floats:
+    return 1.0 * np.isin(np.arange(SLOTS), (PRIOR, LONG))
+
+
+@dataclass(eq=False)
+class Mixer:
+    """The arrays of `kernels.mixing.Mixer`."""
+
+    confidences: Singles
+    gains: Floats = field(default_factory=_first_gains)
+    curvature: Floats = field(default_factory=lambda: np.zeros((SLOTS, SLOTS)))
+    judged: Ints = field(default_factory=lambda: np.zeros(1, np.int64))
+
+    def arrays(self, slots: int, memory: float, inertia: float) -> kernels.Mixer:
+        arrays = self.gains, self.curvature, self.confidences, self.judged
+        return kernels.Mixer(*arrays, slots, 1 - 1 / memory, inertia)
+
+    def note(self, confidences: Singles) -> None:
+        """Add the probabilities that some true classes were given, as evenly spaced as fit."""
+        room = len(self.confidences)
+        kept = confidences[:: -(-len(confidences) // room) or 1]
+        self.confidences[(self.judged + np.arange(len(kept))) % room] = kept
+        self.judged += len(kept)
+
+    def threshold(self, coverage: float) -> float:
+        """The split-conformal bound: the true class gets at least this probability that often."""
+        known = self.confidences[: self.judged.item()]
+        rank = int((1 - coverage) * (len(known) + 1) + 1e-9) - 1
+        return float(np.partition(known, rank)[rank]) if 0 <= rank < len(known) else 0.0
+
+
+@dataclass(eq=False)
+class Mixing:
+    """`steady` holds the lasting gains in use, which follow their mixer's at a bounded speed."""
+
+    next_row: Mixer
+    lasting: Mixer
+    steady: Floats = field(default_factory=_first_gains)
+
+    @classmethod
+    def fresh(cls, confidences: int) -> Self:
+        return cls(*(Mixer(np.zeros(confidences, np.float32)) for _ in range(2)))
+
+    @property
+    def n_bytes(self) -> int:
+        return sum(a.nbytes for mixer in self._mixers for a in vars(mixer).values())
+
+    def arrays(self, delay: int | None) -> kernels.Mixing:
+        """Late labels may give the fast steps a lasting say, and come in larger lumps of luck."""
+        late, nearness = delay or 0, max(1 - (delay or 0) / NEAR, 0.0)
+        slots = SLOTS if late else LASTING
+        return kernels.Mixing(
+            self.next_row.arrays(SLOTS, NEXT_ROW_MEMORY, NEXT_ROW_INERTIA),
+            self.lasting.arrays(slots, LASTING_MEMORY + 2 * late, LASTING_INERTIA + late),
+            self.steady,
+            self.steady + nearness * (self.next_row.gains - self.steady),
+            nearness,
+        )
+
+    def say(self, slot: int, next_row: bool = False) -> float:
+        """A fitted slot's share of the lasting gains or, if asked and greater, of the next row's."""
+        sets = (self.steady, self.next_row.gains)[: 1 + next_row]
+        return max(float(gains[slot] / (gains[LONG:FITTED].sum() + 1e-9)) for gains in sets)
+
+    def fitted_gains(self) -> Floats:
+        """The lasting gains without the steps, which leave their share to the fitted slots."""
+        gains = _first_gains()
+        if (total := self.steady[LONG:FITTED].sum()) > 0:
+            gains[LONG:FITTED] = self.steady[LONG:FITTED] / total
+        return gains
+
+    def hand_over(self, source: int, target: int, share: float = 1.0) -> None:
+        """A slot takes over a share of another's gain, and the evidence on it."""
+        for gains in (self.steady, self.next_row.gains, self.lasting.gains):
+            moved = share * gains[source]
+            gains[source] -= moved
+            gains[target] += moved
+        for mixer in self._mixers:
+            if not mixer.curvature[target, target]:
+                mixer.curvature[target, :] = mixer.curvature[source, :]
+                mixer.curvature[:, target] = mixer.curvature[:, source]
+
+    def clear(self, slot: int) -> None:
+        self.steady[slot] = 0
+        for mixer in self._mixers:
+            mixer.gains[slot] = mixer.curvature[slot, :] = mixer.curvature[:, slot] = 0
+
+    def loosen(self) -> None:
+        """After a change, earlier evidence should not hold the gains back."""
+        for mixer in self._mixers:
+            mixer.curvature *= AFTER_CHANGE
+
+    def settle(self, confidences: Singles | None) -> None:
+        """Start from the fitted layers alone, and from their held rows if those speak for all."""
+        self.steady[:] = self.lasting.gains[:] = self.fitted_gains()
+        self.next_row.gains[:LASTING] = self.steady[:LASTING]
+        for mixer in self._mixers if confidences is not None else ():
+            mixer.judged[:] = 0
+            mixer.note(confidences)
+
+    @property
+    def _mixers(self) -> tuple[Mixer, Mixer]:
+        return self.next_row, self.lasting

@@ -1,0 +1,111 @@
+"""Layers in slots, and a prior. With a gain for each slot, that is enough to answer."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from evergrow.arrays import Floats, Ints, Singles
+from evergrow.kernels.jit import without_dispatch
+from evergrow.kernels.leaves import Features, Trees
+from evergrow.kernels.lists import ListMaker
+from evergrow.kernels.scoring import FITTED, SLOTS, fill_scores
+from evergrow.kernels.tiles import Gaussians
+from evergrow.learners.growing.gaussians.metric import Metric, as_rows
+from evergrow.learners.growing.gaussians.network import Network, Neurons
+from evergrow.learners.growing.layer import Layer
+from evergrow.learners.growing.trees.forest import Forest
+from evergrow.learners.threads import share_out
+
+ROW_COST = 100  # multiplications that a neuron or tree costs a row, roughly
+
+_fill_scores = without_dispatch(fill_scores)
+_networks, _forests = ListMaker(), ListMaker()
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """Only steps change a predictor's arrays; all other changes make a new one."""
+
+    prior: Singles = field(default_factory=lambda: np.zeros(0, np.float32))
+    slots: tuple[tuple[Layer, ...], ...] = ((),) * SLOTS
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"prior": self.prior, "slots": self.slots}  # typed lists cannot be copied
+
+    @property
+    def layers(self) -> list[Layer]:
+        return [layer for slot in self.slots for layer in slot]
+
+    @property
+    def networks(self) -> list[Network]:
+        return [layer for layer in self.layers if isinstance(layer, Network)]
+
+    def weighted(self, gains: Floats) -> Iterator[tuple[float, Layer]]:
+        """Each layer, after the factor on its outputs in the scores."""
+        for gain, slot in zip(gains.tolist(), self.slots, strict=True):
+            yield from ((gain * layer.gain.item(), layer) for layer in slot)
+
+    def with_slots(self, changes: dict[int, Iterable[Layer]]) -> Self:
+        slots = tuple(tuple(changes.get(i, layers)) for i, layers in enumerate(self.slots))
+        return replace(self, slots=slots)
+
+    def with_class(self, prior: float) -> Self:
+        slots = tuple(tuple(layer.with_class() for layer in slot) for slot in self.slots)
+        return replace(self, prior=np.append(self.prior, np.float32(prior)), slots=slots)
+
+    def snapshot(self) -> Self:
+        stepped = range(FITTED, SLOTS)
+        return self.with_slots({slot: [x.snapshot() for x in self.slots[slot]] for slot in stepped})
+
+    def neurons(
+        self, n_columns: int, wanted: Callable[[Network], bool] = lambda layer: True
+    ) -> tuple[Floats, Ints]:
+        """Their centres, with missing cells in the columns that came later, and their classes."""
+        centres, classes = [np.zeros((0, n_columns))], [np.zeros(0, np.int64)]
+        for neurons in (layer.neurons for layer in self.networks if wanted(layer)):
+            later = (0, 0), (0, n_columns - neurons.centres.shape[1])
+            centres.append(np.pad(neurons.centres, later, constant_values=np.nan))
+            classes.append(neurons.classes)
+        return np.concatenate(centres), np.concatenate(classes)
+
+    def relevance(self, gains: Floats, n_columns: int) -> Floats:
+        """Each column's share in the fitted layers, by their gains. The shares add up to 1."""
+        shares = np.zeros(n_columns)
+        for factor, layer in self.weighted(gains * (np.arange(SLOTS) < FITTED)):
+            shares += (factor + 1e-6 * layer.gain.item()) * layer.relevance(n_columns)
+        return shares / (shares.sum() or 1)
+
+    def scores(self, X: Floats, gains: Floats) -> Floats:
+        X, scores = as_rows(X), np.empty((len(X), len(self.prior)))
+        arguments = self.arrays
+        if len(X) == 1:  # a stream's usual call, where sharing out would be much of the cost
+            _fill_scores(X, *arguments, gains, scores)
+            return scores
+        cost = ROW_COST * sum(layer.n_neurons + layer.n_trees for layer in self.layers)
+        share_out(len(X), cost, lambda rows: _fill_scores(X[rows], *arguments, gains, scores[rows]))
+        return scores
+
+    @cached_property
+    def arrays(self) -> tuple[Any, Any, Singles]:
+        """For the kernels: the networks and the forests that have a gain, and the prior."""
+        placed = [x.arrays(slot) for slot, each in enumerate(self.slots) for x in each if x.gain[0]]
+        network, forest = empty_layers()
+        return (
+            _networks(network, (x for x in placed if isinstance(x, Gaussians))),
+            _forests(forest, (x for x in placed if isinstance(x, Trees))),
+            self.prior,
+        )
+
+
+@cache
+def empty_layers() -> tuple[Gaussians, Trees]:
+    """Samples, from which empty lists take their types."""
+    ints, floats, singles = np.zeros(0, np.int64), np.zeros(0), np.zeros(0, np.float32)
+    neurons = Neurons(floats[:, None], ints, singles, singles[:, None])
+    network = Network.of(Metric(ints, ints, floats, floats, singles), neurons, singles, 1.0)
+    features = Features(ints, ints, ints, floats, singles)
+    forest = Forest(features, floats, ints[:, None], floats[:, None], singles[:, None, None])
+    return network.arrays(0), forest.arrays(0)

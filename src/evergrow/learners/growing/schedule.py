@@ -1,0 +1,104 @@
+"""Which rows are fitted again, and when. All goes by row counts, never by the end of a call."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from evergrow.arrays import Floats, Ints
+from evergrow.kernels.online import Patience
+from evergrow.learners.growing.fitting import Fit, Orders
+from evergrow.learners.growing.gaussians.recipes import Recipe
+
+GROWTH = 0.6  # the share by which a window grows between fits
+SMALL = 256  # rows; a smaller window doubles
+LONGEST_INTERVAL = 32_768  # rows between fits
+FIRST_FIT = 24  # rows of the recent window, and of any that is searched for a recipe
+SEARCH_GROWTH = 3  # how a window's rows multiply between searches
+RECENT_ROWS = 1500  # in the recent window, while it slides
+RECENT_INTERVAL = 750  # rows between its fits
+BACKOFF = 3  # how that interval grows each time that the window has no say
+# A new or young class brings the long window's fit forward. Such fits may come in a burst, but
+# on average they leave a gap: a share of the rows, or so many.
+BURST, GAP, LONGEST_GAP = 4, 1 / 16, 256
+SETTLE_GROWTH = 0.1  # the share of new rows that makes settling worth a thorough fit
+QUICK_TO_SETTLE = 10_000  # rows, under which it always is
+
+
+@dataclass(frozen=True)
+class Window:
+    """The rows from `start` on."""
+
+    start: int = 0
+    due: int = 1
+    searched: int = 0  # how many rows it had at the last search for a recipe
+    recipe: Recipe = field(default_factory=Recipe)
+
+    def orders(self, now: int, units: str, thorough: bool) -> Orders:
+        search = thorough or now - self.start >= max(SEARCH_GROWTH * self.searched, FIRST_FIT)
+        return Orders(units, self.recipe, search)
+
+    def after(self, now: int, orders: Orders, fit: Fit) -> "Window":
+        rows = now - self.start
+        interval = rows if rows < SMALL else min(int(GROWTH * rows), LONGEST_INTERVAL)
+        searched = rows if orders.search else self.searched
+        return Window(self.start, now + max(interval, 1), searched, fit.recipe)
+
+
+@dataclass(eq=False)
+class Schedule:
+    """The long window has every row. The recent one slides, or grows from a change."""
+
+    long: Window = field(default_factory=Window)
+    recent: Window = field(default_factory=lambda: Window(due=2 * RECENT_ROWS))
+    anchored: bool = False  # whether the recent window starts at a change
+    interval: int = RECENT_INTERVAL  # of the recent window, while it slides
+    fitted_counts: Ints = field(default_factory=lambda: np.zeros(0, np.int64))  # by class
+    unlearned: Floats = field(default_factory=lambda: np.zeros(1))
+    earliest: int = 0  # the row count from which a fit may be brought forward
+    settled: int = 0  # the row count at the last thorough fit
+
+    def patience(self) -> Patience:
+        return Patience(self.fitted_counts, self.unlearned, self.earliest)
+
+    def add_class(self, now: int) -> None:
+        self.fitted_counts, self.settled = np.append(self.fitted_counts, 0), 0
+        self.bring_forward(max(now + 1, self.earliest), now)
+
+    def bring_forward(self, due: int, now: int) -> None:
+        if due < self.long.due:
+            gap = min(int(GAP * now), LONGEST_GAP)
+            self.long = replace(self.long, due=due)
+            self.earliest = max(self.earliest, due - (BURST - 1) * gap) + gap
+
+    def fit_soon(self, now: int) -> None:
+        self.long = replace(self.long, due=now + 1)
+
+    def anchor(self, start: int, now: int) -> None:
+        recipe = (self.recent if self.anchored else self.long).recipe
+        self.recent = Window(start, max(start + FIRST_FIT, now), recipe=recipe)
+        self.anchored, self.interval = True, RECENT_INTERVAL
+
+    def advance_recent(self, now: int, has_say: bool) -> None:
+        """Before its fit. A window that began at a change grows for as long as it has a say."""
+        self.anchored &= has_say or now - self.recent.start <= RECENT_ROWS
+        if not self.anchored:
+            self.interval = (
+                RECENT_INTERVAL if has_say else min(BACKOFF * self.interval, LONGEST_INTERVAL)
+            )
+            start, recipe = max(now - RECENT_ROWS, 0), self.long.recipe
+            self.recent = replace(self.recent, start=start, searched=RECENT_ROWS, recipe=recipe)
+
+    def note_long(self, window: Window, class_counts: Ints) -> None:
+        self.long, self.fitted_counts, self.unlearned[0] = window, class_counts.copy(), 0
+
+    def note_recent(self, window: Window, now: int) -> None:
+        self.recent = window if self.anchored else replace(window, due=now + self.interval)
+
+    def worth_settling(self, now: int) -> bool:
+        new = now - self.settled
+        return new > 0 and (now < QUICK_TO_SETTLE or new >= SETTLE_GROWTH * self.settled)
+
+    def note_settled(self, now: int) -> None:
+        self.settled, self.earliest = now, 0
+        if not self.anchored:  # a table's last rows are no more recent than its others
+            self.recent = replace(self.recent, due=max(now, RECENT_ROWS) + RECENT_ROWS)

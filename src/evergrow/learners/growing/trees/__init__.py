@@ -1,0 +1,1 @@
+"""Layers of symmetric trees: features, bins and boosting."""
