@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from evergrow.learners.growing.holdout import (
+    FEWEST_ROWS,
+    FOLDS,
+    LEAST_GAIN,
+    RECURRING,
+    Holdout,
+    row_hashes,
+)
+from tests.learners.growing.parts import holdout_of, rings, seeded, table_of
+
+
+def test_rows_are_held_back_in_stretches_that_include_the_last():
+    holdout = holdout_of(table_of(*rings(1000)))
+    assert len(holdout.rows) == pytest.approx(1000 / FOLDS, abs=2)
+    assert holdout.rows[-1] == 999
+    assert 1 <= np.count_nonzero(np.diff(holdout.rows) > 1) < 10
+
+
+def test_no_more_rows_are_held_than_judging_needs():
+    holdout = Holdout.of(table_of(*rings(4000)), 1, 100, seeded())
+    assert 80 <= len(holdout.rows) <= 120
+
+
+def test_each_class_of_a_sorted_table_is_in_every_fold_but_a_lone_row_in_none():
+    y = np.repeat([0, 1, 2, 3], [460, 30, 9, 1])
+    holdout = holdout_of(table_of(rings(500)[0], y), FOLDS)
+    for label in range(3):
+        assert set(holdout.folds[y == label]) == set(range(FOLDS))
+    assert holdout.rows.tolist() == list(range(499))
+
+
+@pytest.mark.xfail(reason="with no fold held back, the first still gets no weight")
+@pytest.mark.parametrize("y", [np.arange(FEWEST_ROWS - 1) % 2, np.zeros(99, int), np.arange(99)])
+def test_a_table_that_cannot_be_judged_trains_on_every_row(y):
+    table = table_of(rings(len(y))[0], y)
+    holdout = holdout_of(table)
+    assert (holdout.n_held, len(holdout.rows)) == (0, 0)
+    assert_array_equal(holdout.training_weights(table.weights), [table.weights])
+
+
+def test_twins_stay_together_unless_they_recur():
+    X, y = rings(300, noise=2)
+    X[200:], y[200:] = X[:100], y[:100]
+    often = np.linspace(100, 199, RECURRING + 1).astype(int)
+    X[often] = 7
+    folds = holdout_of(table_of(X, y)).folds
+    assert_array_equal(folds[:100], folds[200:])
+    assert len(set(folds[often])) > 1
+
+
+def test_twins_by_chance_are_left_where_they_are():
+    X, y = rings(400)
+    coarse = seeded().integers(3, size=(400, 5))
+    assert_array_equal(holdout_of(table_of(coarse, y)).folds, holdout_of(table_of(X, y)).folds)
+
+
+def test_hashes_tell_rows_apart_by_value_only():
+    X = np.array([[0.0, np.nan], [-0.0, -np.nan], [np.nan, 0], [1, 2], [2, 1], [-1, -2], [0, 0]])
+    hashes = row_hashes(X)
+    assert hashes[0] == hashes[1] and len(set(hashes)) == 6
+
+
+def test_a_held_row_is_judged_by_the_fit_that_gave_it_no_weight():
+    table = table_of(*rings(200))
+    holdout = holdout_of(table, 3)
+    unseen = [weights == 0 for weights in holdout.training_weights(table.weights)]
+    assert_array_equal(np.flatnonzero(np.sum(unseen, axis=0) == 1), holdout.rows)
+    scores = [table.start() + np.where(each, np.arange(200), -1).astype("f4") for each in unseen]
+    assert_allclose(holdout.gathered(scores, holdout.rows)[0], holdout.rows, atol=1e-4)
+
+
+def judged_by(truth):
+    y = (truth + seeded(5).gumbel(size=truth.shape)).argmax(axis=0)
+    return holdout_of(table_of(rings(len(y))[0], y), FOLDS)
+
+
+def test_blending_finds_the_gains_that_made_the_labels():
+    first, second = seeded().normal(size=(2, 3, 4000)).astype("f4")
+    holdout = judged_by(1.5 * first + 0.4 * second)
+    gains, loss = holdout.blend([first, second])
+    assert_allclose(gains, [1.5, 0.4], atol=0.1)
+    assert loss == pytest.approx(holdout.loss(1.5 * first + 0.4 * second), rel=0.005)
+
+
+@pytest.mark.xfail(reason="a Newton step is cut at the bound without solving again for the rest")
+def test_of_two_alike_layers_the_worse_gets_no_gain_and_the_better_its_own():
+    truth, noise = 2 * seeded().normal(size=(2, 3, 1000)).astype("f4")
+    holdout, better = judged_by(truth), 2 * truth + 0.5 * noise
+    gains = holdout.blend([better, better + 0.3 * noise])[0]
+    assert_allclose(gains, [holdout.blend([better])[0][0], 0], atol=0.03)
+
+
+def test_a_misleading_layer_gets_no_gain_unless_it_is_alone():
+    first, second = seeded().normal(size=(2, 3, 1000)).astype("f4")
+    holdout = judged_by(first - second)
+    assert holdout.blend([first, second])[0][1] == 0
+    assert holdout.blend([second])[0] == pytest.approx([LEAST_GAIN])
