@@ -74,6 +74,10 @@ def peak_memory(X, X_test, y):
     return megabytes()
 
 
+def units_in(model):
+    return f"{model.n_neurons_:,} neurons, {model.n_trees_:,} trees"
+
+
 def letter(options):
     """Letter: the first 13,333 rows to train, the other 6,667 to test."""
     X, X_test, y, y_test = sets.shortened(sets.letter_split(), options)
@@ -88,15 +92,23 @@ def letter(options):
         return right, fitting, predicting
 
     header("Classifier", "Accuracy %", "Neurons, vectors or trees", "Fit", "Predict")
-    full, capped = GrowingRBFClassifier(), GrowingRBFClassifier(max_neurons=550)
-    ours, fitting, predicting = trial("evergrow", full, lambda model: model.n_neurons_)
-    fewer = trial("evergrow, max_neurons=550", capped, lambda model: model.n_neurons_)[0]
+    ours, fitting, predicting = trial("evergrow", GrowingRBFClassifier(), units_in)
+    full = GrowingRBFClassifier(units="gaussians")
+    capped = GrowingRBFClassifier(units="gaussians", max_neurons=550)
+    alone = trial('evergrow, units="gaussians"', full, units_in)[0]
+    fewer = trial('evergrow, units="gaussians", max_neurons=550', capped, units_in)[0]
     svc = trial("SVC, best settings", peers.best_svc("letter"), lambda svc: len(svc[-1].support_))
     trial("LightGBM", peers.lightgbm(options), lambda model: model.booster_.num_trees())
     targets(
         ("At least 97.3%", ours, svc[0], ours >= 97.3),
-        ("At most 1,654 neurons", full.n_neurons_, None, full.n_neurons_ <= 1654),
-        ("95.42% with 550 neurons", fewer, None, fewer >= 95.42 and capped.n_neurons_ <= 550),
+        ("Gaussians alone: at least 97.3%", alone, svc[0], alone >= 97.3),
+        ("Gaussians alone: at most 1,654 neurons", full.n_neurons_, None, full.n_neurons_ <= 1654),
+        (
+            "Gaussians alone: 95.42% with 550 neurons",
+            fewer,
+            None,
+            fewer >= 95.42 and capped.n_neurons_ <= 550,
+        ),
         ("Fit no slower than one SVC", duration(fitting), duration(svc[1]), fitting <= svc[1]),
         (
             "Predict 30 times faster",

@@ -41,7 +41,7 @@ def predict(options):
     """Predicting letter's 6,667 test rows.
 
     A neuron counts as one multiplication and one addition for each column and each class. Its
-    exponential does not count.
+    exponential does not count. That rate is measured with Gaussians alone.
     """
     X, X_test, y, _ = sets.shortened(sets.letter_split(), options)
     model = GrowingRBFClassifier().fit(X, y)
@@ -50,7 +50,9 @@ def predict(options):
         timed(peer.fit(X, y).predict, X_test)[1]
         for peer in (peers.best_svc("letter"), peers.lightgbm(options))
     )
-    rate = 2 * len(X_test) * model.n_neurons_ * (X.shape[1] + len(model.classes_)) / ours
+    network = GrowingRBFClassifier(units="gaussians").fit(X, y)
+    work = 2 * len(X_test) * network.n_neurons_ * (X.shape[1] + len(network.classes_))
+    rate = work / typical_time(network.predict, X_test)
     square = np.random.default_rng(0).random((options.rows(2048),) * 2, np.float32)
     machine = 2 * len(square) ** 3 / typical_time(np.matmul, square, square, budget=1)
     rates = (f"{value / 1e9:.0f} GFLOP/s" for value in (rate, machine))

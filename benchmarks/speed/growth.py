@@ -15,6 +15,8 @@ from benchmarks.harness import (
 from benchmarks.speed.warming import warm_up
 from evergrow import GrowingRBFClassifier
 
+SOON_FULL = 16 * 2**20  # bytes, whose reserve holds fewer than 100,000 rows of 20 columns
+
 
 def costs(rows, columns, classes, settings):
     """The cells of one row: memory is the peak above that of the libraries and the table."""
@@ -26,11 +28,20 @@ def costs(rows, columns, classes, settings):
     predicting = typical_time(model.predict, X_test) / len(X_test)
     sizes = model.summary()["memory"] / 1e6, round(megabytes() - before)
     right = accuracy(model.predict(X_test), y_test)
-    return model.n_neurons_, duration(fitting), duration(predicting), *sizes, right
+    return model.n_neurons_, model.n_trees_, duration(fitting), duration(predicting), *sizes, right
 
 
 def table_of_costs(options, cases):
-    header("Case", "Neurons", "`fit`", "`predict`, a row", "Model MB", "Working MB", "Accuracy %")
+    header(
+        "Case",
+        "Neurons",
+        "Trees",
+        "`fit`",
+        "`predict`, a row",
+        "Model MB",
+        "Working MB",
+        "Accuracy %",
+    )
     for name, (rows, columns, classes, settings) in cases.items():
         shape = options.rows(rows), options.rows(columns), min(classes, options.rows(rows) // 10)
         row(name, *in_fresh_process(costs, *shape, settings))
@@ -51,7 +62,7 @@ def growth(options):
 
 def time_and_peak(blocks, block_rows):
     warm_up(300)
-    learn = GrowingRBFClassifier().partial_fit
+    learn = GrowingRBFClassifier(max_memory=SOON_FULL).partial_fit
     seconds = sum(timed(learn, *sets.clouds(block_rows, seed=seed))[1] for seed in range(blocks))
     return seconds, megabytes()
 
