@@ -16,6 +16,7 @@ from threadpoolctl import threadpool_limits
 from studies import markdown
 
 THREAD_VARIABLES = "OMP_NUM_THREADS OPENBLAS_NUM_THREADS MKL_NUM_THREADS POLARS_MAX_THREADS"
+ABSENT = "not installed"
 EVERGROW = (sys.executable, "-m", "evergrow")
 
 # A process inherits its parent's peak memory, so a small one starts the command.
@@ -128,6 +129,15 @@ def accuracy(answers, y):
 
 def score(model, X, y):
     return accuracy(model.predict(X), y)
+
+
+def log_loss(chances, y):
+    """A chance counts as at least one in a million."""
+    return float(-np.mean(np.log(np.maximum(chances[np.arange(len(y)), y], 1e-6))))
+
+
+def geometric_mean(ratios):
+    return float(np.exp(np.mean(np.log(ratios))))
 
 
 def duration(seconds):

@@ -15,8 +15,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC
@@ -31,6 +33,9 @@ SAM_KNN, MOA_ARF, SRP = "MOA SAM-kNN", "MOA ARF, 100 trees", "MOA SRP"
 PACKAGES = {AMF: "river", ARF: "river", SAMLB: "samlb"} | dict.fromkeys(
     (SAM_KNN, MOA_ARF, SRP), "capymoa"
 )
+INDICATORS = 20  # a stream peer gets one for each of a text column's commonest values
+# LightGBM on a stream: the rows that it learns from, and the growth or rows between its fits.
+WINDOW, GROWTH, LONGEST_GAP = 20_000, 0.25, 1000
 
 # The most accurate on each stream among River's Hoeffding tree, ARF and AMF, MOA's ARF, kNN and
 # SAM-kNN, samlb's ARF and kNN, and Vowpal Wabbit, all on their defaults.
@@ -72,6 +77,66 @@ def lightgbm(options):
     return LGBMClassifier(n_jobs=options.threads, random_state=0, verbose=-1)
 
 
+def numbered(X):
+    """LightGBM refuses some characters in the names of columns."""
+    return X.set_axis(sets.column_names(X), axis=1)
+
+
+def catboost(options, X):
+    """The model for this table, which must come through `as_words`."""
+    from catboost import CatBoostClassifier
+
+    text = list(X.select_dtypes("category"))
+    quiet = {"verbose": False, "allow_writing_files": False}
+    trees = 10 if options.quick else None
+    return CatBoostClassifier(trees, cat_features=text, thread_count=options.threads, **quiet)
+
+
+def as_words(X):
+    """CatBoost refuses a missing category, so that becomes one more word."""
+    text = X.select_dtypes("category")
+    return X.assign(**{name: text[name].cat.codes.astype(str).astype("category") for name in text})
+
+
+def logistic_regression():
+    numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
+    encoder = make_column_transformer(
+        (numbers, make_column_selector(dtype_include="number")),
+        remainder=OneHotEncoder(handle_unknown="ignore"),
+    )
+    return make_pipeline(encoder, LogisticRegression(max_iter=1000))
+
+
+def as_numbers(X):
+    """For the stream peers: a mean for a missing number, and indicators for text."""
+    columns = []
+    for _, cells in X.items():
+        if cells.dtype == "category":
+            counts = cells.value_counts(sort=False).sort_values(ascending=False, kind="stable")
+            columns += [cells == value for value in counts.index[:INDICATORS]]
+        else:
+            columns.append(cells.fillna(cells.mean()).fillna(0))
+    return np.column_stack(columns).astype(float)
+
+
+def retrained_lightgbm(options, X, y, delay):
+    """Each row's answer, from the last fit to rows whose labels had come. Before any, it is -1."""
+    X, answers, known = numbered(X), np.full(len(y), -1), 1
+    while known + delay < len(y):
+        gap = min(max(int(GROWTH * known), 1), LONGEST_GAP)
+        past, coming = (
+            slice(max(known - WINDOW, 0), known),
+            slice(known + delay, known + delay + gap),
+        )
+        if np.ptp(y[past]):
+            model = lightgbm(options).set_params(reg_lambda=1).fit(X[past], y[past])
+            answers[coming] = model.predict(X[coming])
+        else:
+            answers[coming] = y[known - 1]
+        known += gap
+    return answers
+
+
 def river_style(peer):
     """A new model that has `learn_one` and `predict_one`."""
     if peer == SAMLB:
@@ -83,13 +148,19 @@ def river_style(peer):
     return {AMF: forest.AMFClassifier, ARF: forest.ARFClassifier}[peer](seed=0)
 
 
-def one_by_one(model, rows, labels):
-    """Test, then train, on each dict."""
+def in_turn(answer, learn, rows, labels, delay):
+    """Answer each row, and then learn the one that came `delay` rows before it."""
     answers = []
-    for x, label in zip(rows, labels, strict=True):
-        answers.append(model.predict_one(x))
-        model.learn_one(x, label)
+    for due, x in enumerate(rows, -delay):
+        answers.append(answer(x))
+        if due >= 0:
+            learn(rows[due], labels[due])
     return answers
+
+
+def one_by_one(model, rows, labels, delay=0):
+    """Test, then train, on each dict."""
+    return in_turn(model.predict_one, model.learn_one, rows, labels, delay)
 
 
 def teach(model, rows, labels):
@@ -103,11 +174,11 @@ def standardised_dicts(X, X_test):
     return sets.as_dicts(scaler.transform(X)), sets.as_dicts(scaler.transform(X_test))
 
 
-def prepared(peer, X, y):
+def prepared(peer, X, y, delay=0):
     """A function that runs the peer over the stream, so that setting up is not timed."""
     if PACKAGES[peer] != "capymoa":
         model, rows, labels = river_style(peer), sets.as_dicts(X), y.tolist()
-        return lambda: one_by_one(model, rows, labels)
+        return lambda: one_by_one(model, rows, labels, delay)
 
     from capymoa import classifier
     from capymoa.stream import NumpyStream
@@ -119,13 +190,7 @@ def prepared(peer, X, y):
     }
     source = NumpyStream(X, y, target_type="categorical")
     model, instances = kinds[peer](schema=source.get_schema()), list(source)
-
-    def answer_and_learn(instance):
-        answer = model.predict(instance)
-        model.train(instance)
-        return answer
-
-    return lambda: list(map(answer_and_learn, instances))
+    return lambda: in_turn(model.predict, lambda x, _: model.train(x), instances, y, delay)
 
 
 class Result(NamedTuple):
@@ -134,28 +199,43 @@ class Result(NamedTuple):
     wall_seconds: float
 
 
-def measure(peer, X, y):
-    """Test-then-train on columns standardised over the whole stream. None if not installed."""
+def measure(peer, X, y, delay=0, first=0):
+    """Test-then-train on columns standardised over the whole stream. None if not installed.
+
+    The answers count from row `first` on.
+    """
     if not find_spec(PACKAGES[peer]):
         return None
-    work, start = prepared(peer, StandardScaler().fit_transform(X), y), time.process_time()
+    work, start = prepared(peer, StandardScaler().fit_transform(X), y, delay), time.process_time()
     answers, wall = timed(work)
-    return Result(accuracy(answers, y), time.process_time() - start, wall)
+    return Result(accuracy(answers[first:], y[first:]), time.process_time() - start, wall)
 
 
-def remembered(path, peer, X, y):
-    """The result that the file keeps for these very rows, or else a new one, to keep."""
+def remembered(path, peer, X, y, delay=0, first=0):
+    """A stream peer's result for these very rows."""
+    digest = hashlib.sha256(np.float32(X).tobytes() + np.int64(y).tobytes()).hexdigest()
+    key = f"{peer} on {len(X)} x {X.shape[1]}, {digest[:12]}"
+    if delay or first:
+        key += f", labels {delay} late, from row {first}"
+    return kept_or_new(path, key, Result, lambda: measure(peer, X, y, delay, first))
+
+
+def digest_of(*tables):
+    hashes = (pd.util.hash_pandas_object(pd.DataFrame(each), index=False) for each in tables)
+    return hashlib.sha256(b"".join(each.to_numpy().tobytes() for each in hashes)).hexdigest()[:12]
+
+
+def kept_or_new(path, key, kind, work):
+    """The named tuple that the file keeps under this key, or else a new one, to keep."""
     if path is None:
-        return measure(peer, X, y)
+        return work()
 
     def contents():
         return json.loads(path.read_text()) if path.exists() else {}
 
-    digest = hashlib.sha256(np.float32(X).tobytes() + np.int64(y).tobytes()).hexdigest()
-    key = f"{peer} on {len(X)} x {X.shape[1]}, {digest[:12]}"
     if kept := contents().get(key):
-        return Result(**kept)
-    if result := measure(peer, X, y):
+        return kind(**kept)
+    if result := work():
         draft = path.with_suffix(".draft")
         draft.write_text(json.dumps(contents() | {key: result._asdict()}, indent=1))
         draft.replace(path)
@@ -173,6 +253,10 @@ def needed():
         yield SRP, name, first_rows[name]
     for name in sets.STREAMS:
         yield AMF, f"all of {name}", sets.stream(name)
+    for peer in PACKAGES:
+        for delay in (0, sets.DELAY):
+            for name, X, y in sets.real_streams(late=delay > 0):
+                yield peer, f"{name}, labels {delay} late", (as_numbers(X), y, delay, delay + 1)
 
 
 def main():

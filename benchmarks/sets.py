@@ -6,7 +6,7 @@ from itertools import chain, islice
 import numpy as np
 from sklearn.model_selection import train_test_split
 
-from studies.data import SMALL_SETS, read_set
+from studies.data import SMALL_SETS, names_in, read_set, read_table
 
 SHUFFLED_STREAMS = ("segment", "satimage", "letter", "pendigits", "magic", "spambase")
 STREAMS = (*SHUFFLED_STREAMS, "elec2", "noaa_weather", "gas_drift", "outdoor")
@@ -14,6 +14,12 @@ STREAM_ROWS = 10_000
 GENERATORS = ("SEA", "Agrawal", "Hyperplane", "RandomRBFDrift")
 GENERATOR_ROWS = 100_000
 LETTER_ROWS = 13_333
+EVERYDAY_ROWS = 20_000, 10_000  # the most to train on, and to test
+RAREST_CLASS = 10  # rows; an everyday table's rarer classes are left out
+LARGE = ("flights_2013", "streams/covertype")
+LARGE_TEST_ROWS = 20_000
+REAL_ROWS = 30_000
+DELAY = 500  # rows, by which a late label follows its answer
 
 read = cache(read_set)
 
@@ -44,6 +50,35 @@ def stream(name, rows=None):
     if name in SHUFFLED_STREAMS:
         order = np.random.default_rng(0).permutation(len(y))
     return X[order[:rows]], np.unique(y[order[:rows]], return_inverse=True)[1]
+
+
+def codes(labels):
+    return np.unique(labels, return_inverse=True)[1]
+
+
+def everyday_split(name):
+    """X, X_test, y, y_test: stratified, with 30% to test."""
+    X, labels = read_table(f"everyday/{name}")
+    y = codes(labels.to_numpy(str))
+    kept = np.bincount(y)[y] >= RAREST_CLASS
+    X, y = X[kept], codes(y[kept])
+    parts = train_test_split(X, y, test_size=0.3, stratify=y, random_state=0)
+    return [part[:most] for part, most in zip(parts, 2 * EVERYDAY_ROWS, strict=True)]
+
+
+def large_split(name):
+    """X, X_test, y, y_test: shuffled. The flights' month only says which file a row came in."""
+    X, labels = read_table(name)
+    X = X.loc[:, X.columns != "month"]
+    return train_test_split(X, codes(labels), test_size=LARGE_TEST_ROWS, random_state=0)
+
+
+def real_streams(rows=REAL_ROWS, late=False, only=None):
+    """Each one's name and first rows, in order. Only long streams are tried with late labels."""
+    for name in only or names_in("streams"):
+        X, labels = read_table(f"streams/{name}")
+        if not late or len(X) >= STREAM_ROWS:
+            yield name, X[:rows], codes(labels[:rows])
 
 
 def generated(name, rows):

@@ -1,6 +1,6 @@
 """The default classifier on streams, test-then-train, beside the best stream classifiers.
 
-python -m benchmarks.streams [SECTION ...] [--peers FILE]
+python -m benchmarks.streams [SECTION ...] [--peers FILE] [--only NAME ...]
 
 evergrow gets raw columns, and the peers get columns standardised over the whole stream. The peers
 take a long time: `python -m benchmarks.peers FILE` runs them once.
@@ -12,8 +12,10 @@ import numpy as np
 
 from benchmarks import peers, sets
 from benchmarks.harness import (
+    ABSENT,
     accuracy,
     duration,
+    geometric_mean,
     header,
     in_fresh_process,
     megabytes,
@@ -24,9 +26,8 @@ from benchmarks.harness import (
     timed,
     verdict,
 )
-from evergrow import GrowingRBFClassifier
+from evergrow import GrowingRBFClassifier, river
 
-ABSENT = "not installed"
 CAP = 256 * 1024
 
 
@@ -34,8 +35,8 @@ def ours_on(X, y):
     return accuracy(GrowingRBFClassifier().test_then_train(X, y), y)
 
 
-def peer_on(options, peer, X, y):
-    result = peers.remembered(options.peers, peer, X, y)
+def peer_on(options, peer, X, y, delay=0, first=0):
+    result = peers.remembered(options.peers, peer, X, y, delay, first)
     return result.accuracy if result else ABSENT
 
 
@@ -83,6 +84,55 @@ def full(options):
         if len(y) > sets.STREAM_ROWS:
             X, y = sets.shortened((X, y), options)
             row(name, len(y), ours_on(X, y), peer_on(options, peers.AMF, X, y), last_label(y))
+
+
+def through_river(X, y, delay):
+    """Accuracy and mean confidence in percent, over the rows that came after the first label."""
+    model = river.GrowingRBFClassifier(label_delay=delay)
+    rows = [cells.dropna().to_dict() for _, cells in X.iterrows()]
+    chances = peers.in_turn(model.predict_proba_one, model.learn_one, rows, y.tolist(), delay)
+    chances = chances[delay + 1 :]
+    right = accuracy([max(each, key=each.get) for each in chances], y[delay + 1 :])
+    return right, 100 * float(np.mean([max(each.values()) for each in chances]))
+
+
+def beside_every_peer(options, delay):
+    """Print a row a stream. Returns our errors over the best peer's, and our overconfidence."""
+    print("\nErrors in percent. The best peer is the best classifier that ran.")
+    rivals = (*peers.PACKAGES, "LightGBM, retrained")
+    header("Stream", "evergrow", *rivals, "Last label", "Over the best peer", "Overconfidence")
+    ratios, gaps, first = [], [], delay + 1
+    for name, X, y in sets.real_streams(options.rows(sets.REAL_ROWS), delay > 0, options.only):
+        (ours, confidence), numbers = through_river(X, y, delay), peers.as_numbers(X)
+        theirs = [peer_on(options, peer, numbers, y, delay, first) for peer in peers.PACKAGES]
+        theirs.append(accuracy(peers.retrained_lightgbm(options, X, y, delay)[first:], y[first:]))
+        best = max(right for right in theirs if right != ABSENT)
+        ratios.append((100 - ours) / np.float64(100 - best))
+        gaps.append(confidence - ours)
+        shown = ours, *theirs, accuracy(y[:-first], y[first:])
+        errors = (right if right == ABSENT else 100 - right for right in shown)
+        row(name, *errors, ratios[-1], gaps[-1])
+    return np.array(ratios), np.array(gaps)
+
+
+def real(options):
+    """Real streams through the River adapter, the first 30,000 rows, with labels at once."""
+    ratios = beside_every_peer(options, 0)[0]
+    mean, wins = geometric_mean(ratios), int(np.count_nonzero(ratios < 1))
+    targets(
+        ("At most 0.75 of the best peer's errors", mean, None, mean <= 0.75),
+        (f"Ahead on all {len(ratios)}", wins, None, wins == len(ratios)),
+    )
+
+
+def late(options):
+    """The long ones among the real streams, with each label 500 rows late."""
+    ratios, gaps = beside_every_peer(options, sets.DELAY // (10 if options.quick else 1))
+    mean, gap = geometric_mean(ratios), np.abs(gaps).mean()
+    targets(
+        ("At most 0.98 of the best peer's errors", mean, None, mean <= 0.98),
+        ("Confidence within 3 points of accuracy, on average", gap, None, gap <= 3),
+    )
 
 
 def drift(options):
@@ -147,4 +197,5 @@ def endless(options):
 
 
 if __name__ == "__main__":
-    run(__doc__, [ten, full, drift, cap, endless], peers=True)
+    only = {"nargs": "+", "metavar": "NAME", "help": "the streams for real and late (default: all)"}
+    run(__doc__, [ten, full, real, late, drift, cap, endless], peers=True, only=only)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 DATA = Path(os.environ.get("EVERGROW_DATA", Path(__file__).parents[2] / "shared" / "data"))
+NUMERIC = ("number", "bool")
 
 # Training rows of the ten small sets in Babu and Suresh (2013).
 SMALL_SETS = {
@@ -43,6 +44,22 @@ def read_set(name: str, folder: Path = DATA) -> tuple[np.ndarray, np.ndarray]:
     table = pd.read_csv(folder / f"{name}.csv.gz", dtype={"class": str})
     labels = table.pop("class").to_numpy(str)
     return np.ascontiguousarray(table.to_numpy(np.float64)), labels
+
+
+def read_table(name: str, folder: Path = DATA) -> tuple[pd.DataFrame, pd.Series]:
+    """A table that may have text: columns of floats or categories, and the last one's labels."""
+    table = pd.read_csv(folder / f"{name}.csv.gz")
+    cells, labels = table.iloc[:, :-1], table.iloc[:, -1]
+    kinds = dict.fromkeys(cells, "category") | dict.fromkeys(cells.select_dtypes(NUMERIC), float)
+    return cells.astype(kinds), labels
+
+
+def names_in(group: str, folder: Path = DATA) -> list[str]:
+    """The tables in a subfolder, such as `everyday`."""
+    names = sorted(path.name.removesuffix(".csv.gz") for path in (folder / group).glob("*.csv.gz"))
+    if not names:
+        raise FileNotFoundError(f"{folder / group} has no tables: set EVERGROW_DATA")
+    return names
 
 
 def download_set(name: str) -> tuple[np.ndarray, np.ndarray]:
