@@ -43,7 +43,7 @@ def taught(*batches, table=None, **settings):
 
 def with_kept_layers():
     """A quick fit follows a thorough one, which knew more; and the labels are late."""
-    return taught(rows(140, 100), table=rows(100), label_delay=40)
+    return taught(rows(150, 100), table=rows(100), label_delay=40)
 
 
 def with_every_field_moved():
@@ -157,7 +157,9 @@ def test_what_would_take_a_kernel_out_of_bounds_is_refused(slot, key, damage):
         read_learner("growing", record)
 
 
-@pytest.mark.xfail(reason="nothing checks that a text column's cells in the reserve are codes")
+@pytest.mark.xfail(
+    strict=True, reason="nothing checks that a text column's cells in the reserve are codes"
+)
 def test_a_reserve_with_an_impossible_category_is_refused_or_safe(tmp_path):
     model = model_in("stepping")
     save(model, tmp_path / "model")

@@ -36,7 +36,7 @@ def test_each_kind_learns_and_its_held_rows_foretell_how_well(units, kinds, clas
 
 def test_the_kind_that_suits_a_table_gets_the_say():
     X = seeded().normal(size=(1000, 8))
-    slanted, stepped = X.sum(axis=1) > 0, (X[:, :5] > 0).sum(axis=1) > 2
+    slanted, stepped = X.sum(axis=1) > 0, (X > 1.4).any(axis=1)
     for y, winner in (slanted, 0), (stepped, 1):
         gains = np.ravel([layer.gain for layer in fit(table_of(X, 1 * y)).layers])
         assert gains[winner] > 0.75 * gains.sum()
@@ -73,7 +73,7 @@ def test_columns_that_say_nothing_leave_the_classes_shares(units, cell):
     assert found[1] == pytest.approx([0.25], abs=0.02)
 
 
-@pytest.mark.xfail(reason="with no fold held back, the first still gets no weight")
+@pytest.mark.xfail(strict=True, reason="with no fold held back, the first still gets no weight")
 def test_every_row_of_a_tiny_table_is_learned():
     table = table_of(np.eye(6), np.arange(6) % 3)
     assert chances(table, fit(table), table.X)[table.y, np.arange(6)].min() > 0.5

@@ -33,13 +33,18 @@ def test_each_class_of_a_sorted_table_is_in_every_fold_but_a_lone_row_in_none():
     assert holdout.rows.tolist() == list(range(499))
 
 
-@pytest.mark.xfail(reason="with no fold held back, the first still gets no weight")
-@pytest.mark.parametrize("y", [np.arange(FEWEST_ROWS - 1) % 2, np.zeros(99, int), np.arange(99)])
+@pytest.mark.xfail(strict=True, reason="with no fold held back, the first still gets no weight")
+@pytest.mark.parametrize("y", [np.arange(FEWEST_ROWS - 1) % 2, np.zeros(99, int)])
 def test_a_table_that_cannot_be_judged_trains_on_every_row(y):
     table = table_of(rings(len(y))[0], y)
     holdout = holdout_of(table)
     assert (holdout.n_held, len(holdout.rows)) == (0, 0)
     assert_array_equal(holdout.training_weights(table.weights), [table.weights])
+
+
+def test_nothing_is_held_back_where_every_class_has_one_row():
+    holdout = holdout_of(table_of(rings(99)[0], np.arange(99)))
+    assert (holdout.n_held, len(holdout.rows)) == (0, 0)
 
 
 def test_twins_stay_together_unless_they_recur():
@@ -86,7 +91,9 @@ def test_blending_finds_the_gains_that_made_the_labels():
     assert loss == pytest.approx(holdout.loss(1.5 * first + 0.4 * second), rel=0.005)
 
 
-@pytest.mark.xfail(reason="a Newton step is cut at the bound without solving again for the rest")
+@pytest.mark.xfail(
+    strict=True, reason="a Newton step is cut at the bound without solving again for the rest"
+)
 def test_of_two_alike_layers_the_worse_gets_no_gain_and_the_better_its_own():
     truth, noise = 2 * seeded().normal(size=(2, 3, 1000)).astype("f4")
     holdout, better = judged_by(truth), 2 * truth + 0.5 * noise

@@ -25,15 +25,16 @@ def grown(table, effort=QUICK, room=AMPLE, recipe=PLAIN, holdout=None):
     return rounds, losses
 
 
-def test_a_table_with_much_detail_gets_more_neurons_than_one_of_noise():
+def test_a_table_with_much_detail_gets_more_neurons_than_a_smooth_one():
     X = seeded().uniform(-1, 1, (2500, 3))
     detailed = table_of(X, 1 * (np.sin(6 * X).prod(axis=1) > 0))
     room = replace(AMPLE, neurons=THOROUGH_SIZES[1])
     rounds, losses = grown(detailed, THOROUGH, room, replace(PLAIN, sharpness=30.0))
     assert losses[-1] < 0.8 * losses[0]
     assert rounds.finish(1.0).n_neurons == THOROUGH_SIZES[1]
-    rounds, losses = grown(table_of(X, seeded(1).integers(2, size=2500)), THOROUGH, room)
-    assert rounds.finish(1.0).n_neurons == THOROUGH_SIZES[0]
+    smooth = table_of(X, 1 * (X[:, 0] > seeded(1).normal(size=2500)))
+    rounds, losses = grown(smooth, THOROUGH, room, replace(PLAIN, ridge=1.0))
+    assert len(losses) == 1 and rounds.finish(1.0).n_neurons == THOROUGH_SIZES[0]
 
 
 def test_under_a_cap_neurons_sit_on_hard_rows_and_on_one_of_each_class():
