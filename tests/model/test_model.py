@@ -55,7 +55,7 @@ def test_test_then_train_is_predict_then_learn():
     frame, y = untidy_stream(1)
     y[0] = None
     batch, slow, quick = Batch.from_data(frame, y), Model.create(), Model.create()
-    expected = []
+    expected, slow.next_row = [], True
     for i in range(len(y)):
         expected.append(slow.predict(batch.take([i]))[0] if slow.rows_learned else None)
         slow.learn(batch.take([i]))

@@ -95,7 +95,7 @@ def test_one_row_and_no_number_columns(method, page_of):
 def test_the_reserve_leaves_no_trace(wine, tmp_path):
     model = GrowingRBFClassifier(max_neurons=20).partial_fit(*wine)
     write_report(model, tmp_path / "true.html")
-    model.model_.learner.reserve.rows[:] = 12345
+    model.model_.learner.reserve.rows.X[:] = 12345
     write_report(model, tmp_path / "scrambled.html")
     assert (tmp_path / "true.html").read_bytes() == (tmp_path / "scrambled.html").read_bytes()
 

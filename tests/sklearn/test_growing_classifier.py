@@ -138,8 +138,8 @@ def test_settling_solves_for_the_rows_learned_since_the_last_projection():
     with pytest.raises(NotFittedError):
         model.settle()
     model.partial_fit(FRAME, Y)
-    times = model.model_.learner.times
-    assert times.projected < len(Y)
+    schedule = model.model_.learner.schedule
+    assert schedule.fitted_counts.sum() < len(Y)
     assert model.settle() is model
-    assert times.projected == len(Y)
+    assert schedule.fitted_counts.sum() == len(Y)
     assert model.partial_fit(FRAME, Y).score(FRAME, Y) > 0.95

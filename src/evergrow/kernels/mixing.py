@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from evergrow.arrays import Floats, Ints, Singles
 from evergrow.kernels.jit import kernel
 from evergrow.kernels.scoring import SLOTS
@@ -11,7 +9,7 @@ from evergrow.kernels.scoring import SLOTS
 UNLIKELY = 1e-3  # a class with less probability adds nothing to the curvature
 # How far a row may move a lasting gain, so that a few wrong labels cannot wreck it; and how much
 # further the first row may.
-STRIDE, FIRST_STRIDE = 0.002, 2.0
+STRIDE, FIRST_STRIDE = 0.001, 2.0
 SWEEPS = 2  # of Gauss-Seidel, which is enough for a step that the next row corrects
 
 

@@ -8,20 +8,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evergrow.arrays import Floats, Ints, Singles
-from evergrow.kernels import steps, watching
+from evergrow.kernels import watching
 from evergrow.kernels.jit import kernel
 from evergrow.kernels.mixing import Mixer, Mixing, adjust_gains, follow, note_confidence
 from evergrow.kernels.scoring import BLOCK, FITTED, LASTING, SLOTS, add_outputs, mix, new_outputs
 from evergrow.kernels.softmax import to_chances
 from evergrow.kernels.steps import grow_neurons, step_leaves
-from evergrow.kernels.watching import ROWS, Runs, Tallies, news_in, record, watch
+from evergrow.kernels.watching import ROWS, Runs, Tallies, news_in, tally, watch
 
 # Why `learn_rows` stopped.
 DONE, NEW_CLASS, DUE, CHANGE, BEHIND = range(5)
 
 HEAVIEST = 20.0  # times the mean: a heavier row would throw the steps and gains off
 BEHIND_SHARE = 1 / 128  # of the rows: the most mistakes that a young class must wait for
-FITTED_SLOTS = np.arange(SLOTS) < FITTED
+FITTED_SLOTS = (np.arange(SLOTS) < FITTED).astype(np.float64)
 
 
 class Layers(NamedTuple):
@@ -82,7 +82,7 @@ def answer_and_step(
     """
     rows, prior = weights.shape[1], layers.prior
     outputs, actions = new_outputs(rows, prior), np.zeros(rows, np.int64)
-    add_outputs(X, first, layers.gaussians, layers.forests, 1.0 * FITTED_SLOTS, outputs)
+    add_outputs(X, first, layers.gaussians, layers.forests, FITTED_SLOTS.copy(), outputs)
     base = np.empty((rows, len(prior)), np.float32)
     for i in range(rows):
         mix(outputs, i, steppers.base_gains, base[i])
@@ -166,7 +166,6 @@ def learn_block(
         mix(outputs, i, mixing.gains, chances)
         answers[first + i] = chances[: len(prior) - (not known[i])].argmax() if now else -1
         judge(outputs, i, label, weight, known[i], mixing.next_row, chances, work)
-        watch(1 - chances[label], news[i], now, stream.watched)
         if now >= stream.witness_from:
             share = news[i] if stream.witness_from < 0 else 1.0
             counted = known[i] and share > 0.5
@@ -178,20 +177,13 @@ def learn_block(
         wrong = to_chances(chances) != label
         store.misses[store.size[0]] = 1 - chances[label]
         store.size[0] += 1
+        watch(1 - chances[label], news[i], now, stream.watched)
         if wrong and young[i]:
             patience.unlearned[0] += 1 / (
                 min(patience.fitted_counts[label], BEHIND_SHARE * now) + 2
             )
 
-        counts[ROWS] += 1
-        counts[watching.CORRECT] += answers[first + i] == label
-        counts[watching.RESERVED] += actions[i] == steps.RESERVED
-        counts[watching.UPDATED] += actions[i] == steps.UPDATED
-        counts[watching.GROWN] += actions[i] >= steps.GROWN
-        counts[watching.NEURONS] += actions[i] == steps.GROWN
-        counts[watching.PRUNED] += actions[i] == steps.REPLACED
-        if counts[ROWS] >= counts[watching.NEXT_RECORD]:
-            record(stream.tallies)
+        tally(answers[first + i] == label, actions[i], stream.tallies)
 
 
 @kernel(reorder=False)

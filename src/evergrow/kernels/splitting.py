@@ -65,14 +65,14 @@ def draw_rows(
         count += luck[i] < chances[i] * rate
     squares = curvature = 0.0
     for k in range(count):
-        i = np.uintp(rows[k])
+        row = np.uintp(rows[k])
         sums = spread(np.float32(0))
         for c in range(outputs):
-            sums = multiply_add(spread(residuals[c, i]), load_four(sketch, 2 * FOUR * c), sums)
+            sums = multiply_add(spread(residuals[c, row]), load_four(sketch, 2 * FOUR * c), sums)
             sums = multiply_add(
-                spread(curvatures[c, i]), load_four(sketch, 2 * FOUR * c + FOUR), sums
+                spread(curvatures[c, row]), load_four(sketch, 2 * FOUR * c + FOUR), sums
             )
-        back = max(np.float32(1) / (chances[i] * rate), np.float32(1))
+        back = max(np.float32(1) / (chances[row] * rate), np.float32(1))
         store(records, FOUR * k, multiply(sums, spread(back)))
         squares += (records[k, 0] ** 2 + records[k, 1] ** 2 + records[k, 2] ** 2) / back
         curvature += records[k, SKETCH]
@@ -124,7 +124,7 @@ def choose_questions(
     features: Ints,
     cuts: Ints,
 ) -> None:
-    """For each level, the best feature among its `candidates`, with `noise` added to their gains."""
+    """For each level, the best of its `candidates`, with `noise` added to their gains."""
     for k in range(len(rows)):
         places[k] = 0
     for level in range(len(features)):
@@ -164,7 +164,7 @@ def solve_leaves(
     sums: Floats,
     values: Singles,
 ) -> None:
-    """A Newton step for each node, shrunk toward a share of its parent's; `values` gets the leaves'.
+    """A Newton step for each node, shrunk toward a share of its parent's, down to the leaves.
 
     `sums` is scratch of shape (2 x leaves, 2), in which node n has children 2n and 2n + 1.
     """
@@ -173,9 +173,9 @@ def solve_leaves(
         for node in range(2 * first):
             sums[node, 0] = sums[node, 1] = 0
         for i in range(residuals.shape[1]):
-            node = np.uintp(first + leaves[i])
-            sums[node, 0] += residuals[c, i]
-            sums[node, 1] += curvatures[c, i]
+            at = np.uintp(first + leaves[i])
+            sums[at, 0] += residuals[c, i]
+            sums[at, 1] += curvatures[c, i]
         for node in range(first - 1, 0, -1):
             for k in range(2):
                 sums[node, k] = sums[2 * node, k] + sums[2 * node + 1, k]

@@ -3,7 +3,7 @@
 `outputs` gets what a layer gave each row of a block just before stepping on it.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,8 @@ from evergrow.kernels.tiles import TILE, Gaussians, add_neurons, store_quad, til
 FAINT = 1e-6  # a faded gain is then multiplied into the weights, and starts again from 1
 NEAREST = 1e-4  # a squared distance, which bounds how narrow a neuron may be
 
-# What the steps did with a row.
-RESERVED, UPDATED, GROWN, REPLACED = range(4)
+# What the steps did with a row, as flags.
+STEPPED, GREW_SLOW, GREW_FAST, REPLACED_SLOW = 1, 2, 4, 8
 
 
 class Pace(NamedTuple):
@@ -82,7 +82,7 @@ def step_leaves(
             fade(trees.gain, trees.leaves, pace.fading)
         if size * weights[i] < pace.surprise:
             continue
-        actions[i] = max(actions[i], UPDATED)
+        actions[i] |= STEPPED
         rate = np.float32(pace.rate * weights[i] / (len(places) * trees.gain[0]))
         for t in range(len(places)):
             leaf, step = np.uintp(places[t, i]), rate
@@ -118,7 +118,7 @@ def grow_neurons(
     base: Singles,
     stepper: tuple[Gaussians, Pace],
     outputs: Singles,
-    actions: Any,
+    actions: Ints,
 ) -> None:
     """Put a neuron on each surprising row, with its residuals as weights.
 
@@ -147,5 +147,7 @@ def grow_neurons(
             layer.weights[tile, c, lane] = rate * residuals[c]
         layer.classes[place], layer.sharpness[place] = label, sharpness
         if pace.fading == 1:
-            actions[i] = GROWN if layer.grown[0] < room else REPLACED
+            actions[i] |= GREW_SLOW if layer.grown[0] < room else REPLACED_SLOW
+        else:
+            actions[i] |= STEPPED | GREW_FAST * (layer.grown[0] < room)
         layer.grown[0] += 1

@@ -6,6 +6,7 @@ import numpy as np
 
 from evergrow.arrays import Floats, Ints
 from evergrow.kernels.jit import kernel
+from evergrow.kernels.steps import GREW_FAST, GREW_SLOW, REPLACED_SLOW
 
 # Places in `Runs.state`: the last label, its class's share when its run began, and the chance
 # that shuffled rows would make so long a run.
@@ -71,9 +72,16 @@ def watch(miss: float, news: float, rows: int, state: Floats) -> None:
 
 
 @kernel
-def record(tallies: Tallies) -> None:
-    """Add the counts to the history. A full history keeps every other entry."""
+def tally(correct: bool, action: int, tallies: Tallies) -> None:
+    """Count a row, and now and then add to the history. A full one keeps every other entry."""
     counts, past = tallies
+    counts[ROWS] += 1
+    counts[CORRECT] += correct
+    counts[GROWN if action & (GREW_SLOW | REPLACED_SLOW) else UPDATED if action else RESERVED] += 1
+    counts[NEURONS] += bool(action & GREW_SLOW) + bool(action & GREW_FAST)
+    counts[PRUNED] += bool(action & REPLACED_SLOW)
+    if counts[ROWS] < counts[NEXT_RECORD]:
+        return
     for j in range(past.shape[1]):
         past[counts[RECORDED], j] = counts[j]
     counts[RECORDED] += 1

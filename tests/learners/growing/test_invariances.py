@@ -1,10 +1,11 @@
+from copy import deepcopy
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evergrow.learners.growing.learner import GrowingLearner
-from evergrow.learners.state import count_bytes, flatten, restore
+from evergrow.model.format.methods import read_learner, write_learner
 from tests.learners.growing.support import accuracy, blobs, empty, fitted, streamed
 
 seeds = st.integers(0, 1000)
@@ -12,14 +13,12 @@ few = settings(max_examples=8)
 
 
 def reloaded(learner):
-    arrays = {}
-    saved = flatten(learner, arrays)
-    return restore(GrowingLearner, saved, {key: array.copy() for key, array in arrays.items()})
+    return read_learner("growing", deepcopy(write_learner(learner)))
 
 
-def eventful(seed):
+def eventful(seed, rows=1500):
     """Gaps, a late column, drift, and a long run of a new class."""
-    X, y = blobs(1500, spread=2, seed=seed)
+    X, y = blobs(rows, spread=2, seed=seed)
     X[::9, 0] = X[:200, 3] = np.nan
     y[900:] = (y[900:] + 1) % 3
     X[1300:1400], y[1300:1400] = X[1300:1400] + 6, 3
@@ -27,10 +26,15 @@ def eventful(seed):
 
 
 @few
-@given(seeds, st.lists(st.integers(1, 1499), max_size=6), st.sampled_from([60_000, 2**29]))
-def test_chunks_and_reloads_change_nothing(seed, cuts, cap):
-    X, y = eventful(seed)
-    whole, pieces = empty(4, max_memory=cap), empty(4, max_memory=cap)
+@given(
+    seeds,
+    st.lists(st.integers(1, 3499), max_size=6),
+    st.sampled_from([60_000, 2**29]),
+    st.sampled_from([None, 5, 100]),
+)
+def test_chunks_and_reloads_change_nothing(seed, cuts, cap, delay):
+    X, y = eventful(seed, 3500)
+    whole, pieces = (empty(4, max_memory=cap, label_delay=delay) for _ in range(2))
     expected, answers = whole.test_then_train(X, y), []
     for rows in np.split(np.arange(len(y)), sorted(set(cuts))):
         answers.append(pieces.test_then_train(X[rows], y[rows]))
@@ -74,14 +78,15 @@ def test_fit_past_the_reserve_does_not_depend_on_the_batches():
     assert accuracy(whole, X[4000:], y[4000:]) > unbounded - 0.02
 
 
+@pytest.mark.parametrize("delay", [None, 50])
 @pytest.mark.parametrize(("neurons", "memory"), [(1, 2**29), (7, 2**29), (100, 50_000)])
-def test_caps_hold_after_every_row(neurons, memory):
+def test_caps_hold_after_every_row(neurons, memory, delay):
     X, y = eventful(0)
-    learner = empty(4, max_neurons=neurons, max_memory=memory)
+    learner = empty(4, max_neurons=neurons, max_memory=memory, label_delay=delay)
     for x, label in zip(X[:, None], y[:, None], strict=True):
         learner.learn(x, label)
         assert learner.n_neurons <= neurons
-        assert count_bytes(learner) <= memory
+        assert learner.n_bytes <= memory
     learner.settle()
     assert learner.n_neurons <= neurons
-    assert count_bytes(learner) <= memory
+    assert learner.n_bytes <= memory

@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 
 from evergrow.errors import InputError, LimitError, UnsupportedError
-from evergrow.learners.growing.reserve import Reserve, draw
-from evergrow.learners.growing.sampling import repeats
 from tests.learners.growing.support import accuracy, blobs, empty, fitted, streamed
 
 both = pytest.mark.parametrize("learn", [fitted, streamed])
@@ -53,8 +51,6 @@ def test_noise_columns_get_little_relevance_and_little_blame(learn):
     told = learner.explain(X[:100])
     effects = np.abs(told.column_effects).mean(axis=0)
     assert effects[:2].min() > 5 * effects[2:].max()
-    gain, bias = learner.monitor.gains[0], learner.network.bias
-    np.testing.assert_allclose(told.baseline, gain * bias[told.predicted], atol=1e-3)
     np.testing.assert_allclose(told.baseline + told.contributions.sum(axis=1), told.score)
 
 
@@ -66,7 +62,8 @@ def test_every_row_takes_one_strategy(learn):
     assert (history["rows"][-1], history["neurons"][-1]) == (3000, learner.n_neurons)
     assert (np.diff(history["rows"]) > 0).all()
     if learn is streamed:
-        assert min(counts.values()) > 0
+        assert counts["deleted"] == 0  # until memory is short
+        assert min(learn(*blobs(3000), max_memory=200_000).summary()["strategies"].values()) > 0
 
 
 def test_many_classes_with_few_rows_each():
@@ -79,21 +76,30 @@ def test_every_class_gets_a_neuron():
     assert len(set(fitted(X, y).neurons()[1].tolist())) == 1500
 
 
-def test_repeated_measures_are_noticed_only_where_they_are():
-    X, y = blobs(100, columns=8)
-    rng, numbers = np.random.default_rng(0), np.zeros(8, bool)
-    visits = np.repeat(X, 3, axis=0) + 0.05 * rng.normal(size=(300, 8))
-    assert repeats(Reserve.of(visits, np.repeat(y, 3), 0), numbers, rng).mean() > 0.5
-    order = np.argsort(y)
-    assert not repeats(Reserve.of(X[order], y[order], 0), numbers, rng).any()
+def test_repeated_measures_do_not_make_it_overconfident():
+    X, y = blobs(2100, columns=8, spread=7)
+    visits = np.repeat(X[:100], 4, axis=0) + 0.05 * np.random.default_rng(0).normal(size=(400, 8))
+    once, often = fitted(X[:100], y[:100]), fitted(visits, np.repeat(y[:100], 4))
+    right = accuracy(often, X[100:], y[100:])
+    assert right > accuracy(once, X[100:], y[100:]) - 0.03
+    assert often.probabilities(X[100:]).max(axis=1).mean() < right + 0.12
 
 
-def test_a_priority_sample_stands_for_the_whole():
-    rng = np.random.default_rng(0)
-    priorities, values = rng.uniform(0.1, 1, 500).astype("f4"), rng.random(500)
-    samples = [draw(priorities, 100, rng) for _ in range(200)]
-    totals = [np.sum(values[index] / chances) for index, chances in samples]
-    assert np.mean(totals) == pytest.approx(values.sum(), rel=0.02)
+def test_neurons_alone_leave_only_constants_in_the_baseline():
+    X, y = blobs(600)
+    answers = fitted(X, y, units="gaussians").answers()
+    told, (network,) = answers.explain(X[:50]), answers.predictor.layers
+    constants = answers.predictor.prior + network.gain * network.bias
+    np.testing.assert_allclose(told.baseline, constants[told.predicted], atol=1e-3)
+
+
+def test_trees_alone_know_what_is_novel_while_they_have_their_rows():
+    X, y = blobs(900, classes=4, spread=0.6)
+    learner = fitted(X[y < 3], y[y < 3], units="trees")
+    assert (learner.n_neurons, learner.n_trees > 0) == (0, True)
+    assert learner.novelty(X[y == 3]).min() > np.median(learner.novelty(X[y < 3]))
+    with pytest.raises(UnsupportedError, match="novel"):
+        learner.predict_only().novelty(X)
 
 
 def test_a_predict_only_learner_answers_alike_and_refuses_rows():

@@ -95,12 +95,12 @@ class Answers:
             chances = np.sort(self.probabilities(X), axis=1)
             doubt = 1 - chances[:, -1] + chances[:, -2]
         doubt += EXPLORING * youth * novel / (1 + novel)
-        # A row far from all known ones beats a sure one, but not a doubtful one: it may be an outlier.
+        # A far row beats a sure one, but not a doubtful one: it may be an outlier.
         worth: Floats = doubt * (1 - youth * jitter) + OUTLYING * np.clip(novel - 1, 0, 1)
         return worth
 
     def explain(self, X: Floats) -> Explanation:
-        """A column's effect is how much it adds to the predicted class's lead over the runner-up."""
+        """A column's effect is what it adds to the predicted class's lead over the runner-up."""
         scores, rows = self.scores(X), np.arange(len(X))
         predicted, leads = scores.argmax(axis=1), np.zeros(scores.shape)
         leads[rows, predicted] = 1

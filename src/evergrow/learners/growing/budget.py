@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from evergrow.errors import LimitError
-from evergrow.kernels.tiles import TILE
 from evergrow.kernels.scoring import LONG, RECENT
-from evergrow.learners.growing.predictor import Predictor
+from evergrow.kernels.tiles import TILE
 from evergrow.learners.growing.layer import Room
 from evergrow.learners.growing.mixing import CONFIDENCES
+from evergrow.learners.growing.predictor import Predictor
 from evergrow.learners.growing.reserve import Reserve
 from evergrow.learners.growing.settings import GrowingSettings
 
@@ -15,8 +15,7 @@ HISTORY_BYTES = 8192
 FEWEST_ROWS = 16
 FEWEST_NEURONS = 8
 # Shares of the layers' room. Kept layers and steps have what these leave.
-LONG_SHARE, RECENT_SHARE = 0.5, 0.2
-SETTLED_SHARE = 0.8  # of the bytes; a settled layer may have every neuron
+LONG_SHARE, RECENT_SHARE = 0.75, 0.2  # but a settled layer may have every neuron
 
 
 def confidences_for(settings: GrowingSettings) -> int:
@@ -54,6 +53,6 @@ class Budget:
             return (whole * RECENT_SHARE).within(whole.less(slots[LONG]))
         room = (whole * LONG_SHARE).at_least(Room(1, 0))
         if thorough:
-            settled = Room(whole.neurons, int(SETTLED_SHARE * whole.n_bytes))
+            settled = Room(whole.neurons, room.n_bytes)
             room = room.at_least(settled.within(whole.less(slots[RECENT])))
         return room

@@ -11,7 +11,7 @@ from evergrow.arrays import Bools, Floats, Ints
 from evergrow.kernels.watching import CALM_UNTIL, fresh_run
 from evergrow.learners.growing.reserve import Rows
 
-EVIDENCE = 24.0  # deviations, summed, which a steady stream seldom reaches
+EVIDENCE = 20.0  # deviations, summed, which a steady stream seldom reaches
 EVIDENCE_A_ROW = 0.02  # more, as a share, for each row of delay: late labels cannot use a blip
 PROBATION = 24  # rows that show whether a new column is here to stay
 LONGEST_PROBATION = 256

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evergrow.arrays import Singles
+from evergrow.arrays import Floats, Singles
 from evergrow.learners.growing.gaussians.recipes import Recipe
 from evergrow.learners.growing.gaussians.rounds import Rounds
 from evergrow.learners.growing.holdout import Holdout
@@ -15,10 +15,19 @@ from evergrow.learners.growing.trees.boosting import Booster
 # For a pause in a stream, of all its rows or the recent ones, and for settling.
 QUICK = Effort(rows=24_576, held_rows=2048, thorough=False, worth=0.25, trees=256)
 RECENT = replace(QUICK, trees=64)
-THOROUGH = Effort(rows=2**20, held_rows=8192, thorough=True, worth=1.0, trees=1024)
-# A thorough fit of fewer rows holds back so many folds in turn, and averages their fits.
-FOLDS_UNDER = ((1500, 5), (6000, 3))
+NEW_COLUMNS = replace(RECENT, folds_under=((512, 5),))  # its few rows must set its say
+THOROUGH = Effort(
+    rows=2**20,
+    held_rows=8192,
+    thorough=True,
+    worth=1.0,
+    trees=1024,
+    folds_under=((1500, 5), (6000, 3)),
+)
 GAUSSIANS_SHARE = 0.7  # of the bytes, where both kinds are grown
+ROOMY = 2048  # bytes for each column and class, from which the kinds share
+FOLD_CELLS = 2**18  # scores in all the folds, which makes them fewer for many classes
+GREATEST_RATIO = 3.0  # of two gains that held rows alone may set
 LEAST_SAY = 0.05  # a kind with a smaller share of the gains is not worth its time in each answer
 
 
@@ -33,28 +42,44 @@ class Orders:
 class Fit:
     layers: list[Layer]
     recipe: Recipe
-    confidences: Singles  # the probability that each held row's class was given
+    holdout: Holdout
+    held: Singles  # what the layers together gave the rows held back
+
+    @property
+    def confidences(self) -> Singles:
+        """The probability that each held row's class was given."""
+        judges = self.holdout.judges
+        return judges.objective.confidences(judges.start() + self.held, judges.y)
+
+    def gain_beside(self, outputs: Floats) -> float:
+        """The layers' best gain, over that of others which gave the held rows these outputs."""
+        others = self.holdout.judges.objective.to_outputs(outputs.astype(np.float32)).T
+        theirs, ours = self.holdout.blend([others, self.held])[0]
+        return float(min(ours / max(theirs, LEAST_SAY), GREATEST_RATIO))
 
 
 def fit_layers(
     table: Table, effort: Effort, orders: Orders, room: Room, rng: np.random.Generator
 ) -> Fit:
     """Grow the kinds in turn, each for as long as the rows held back give it a say."""
-    n_held = next((n for rows, n in FOLDS_UNDER if effort.thorough and len(table) < rows), 1)
+    n_held = next((n for rows, n in effort.folds_under if len(table) < rows), 1)
+    n_held = max(min(n_held, FOLD_CELLS // (len(table) * table.objective.outputs)), 1)
     holdout = Holdout.of(table, n_held, effort.held_rows, rng)
-    units, recipe = orders.units, orders.recipe
-    both = units == "auto" and holdout.n_held > 0
+    recipe, both = orders.recipe, orders.units == "auto" and holdout.n_held > 0
+    # Where a share of the room would cripple them, each kind may have all, and the better stays.
+    rivals = both and room.n_bytes < ROOMY * (table.X.shape[1] + table.objective.n_classes)
+    own = int(GAUSSIANS_SHARE * room.n_bytes) if both and not rivals else room.n_bytes
     growers: list[Grower] = []
-    if units != "trees":
-        own = replace(room, n_bytes=int(GAUSSIANS_SHARE * room.n_bytes)) if both else room
-        rounds = Rounds(table, holdout, effort, own, rng, recipe, orders.search)
-        recipe, room = rounds.recipe, replace(room, n_bytes=room.n_bytes - own.n_bytes)
-        growers += [rounds] * (rounds.most > 0)
-    if units == "trees" or both:
-        booster = Booster(table, holdout, effort, room, rng)
+    if orders.units != "trees":
+        given = replace(room, n_bytes=own)
+        rounds = Rounds(table, holdout, effort, given, rng, recipe, orders.search)
+        recipe, growers = rounds.recipe, [rounds] * (rounds.most > 0)
+    if orders.units == "trees" or both:
+        given = replace(room, n_bytes=room.n_bytes - own * (both and not rivals))
+        booster = Booster(table, holdout, effort, given, rng)
         growers += [booster] * (booster.most > 0)
     if not growers:
-        return Fit([], recipe, np.zeros(0, np.float32))
+        return Fit([], recipe, holdout, 0 * holdout.judges.start())
 
     growing = [i for i, grower in enumerate(growers) if grower.grow() and holdout.n_held]
     gains = holdout.blend([grower.held for grower in growers])[0]
@@ -64,12 +89,12 @@ def fit_layers(
             growing.append(turn)
         gains = holdout.blend([grower.held for grower in growers])[0]
 
+    if rivals:
+        growers = [min(growers, key=lambda grower: holdout.blend([grower.held])[1])]
+        gains = holdout.blend([growers[0].held])[0]
     total = gains.sum()
     gains[gains < LEAST_SAY * total] = 0
     gains *= total / gains.sum()
-    judges = holdout.judges
-    scores = judges.start() + sum(
-        np.float32(g) * x.held for g, x in zip(gains, growers, strict=True)
-    )
+    held = np.tensordot(gains.astype(np.float32), [grower.held for grower in growers], 1)
     layers = [grower.finish(gain) for gain, grower in zip(gains.tolist(), growers, strict=True)]
-    return Fit(layers, recipe, table.objective.confidences(scores, judges.y))
+    return Fit(layers, recipe, holdout, held)

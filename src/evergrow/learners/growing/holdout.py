@@ -37,7 +37,7 @@ def row_hashes(X: Floats, shuffler: np.random.Generator | None = None) -> Ints:
 
 @dataclass(frozen=True)
 class Holdout:
-    """Each row has a fold. The first `n_held` folds are held back in turn, and `rows` are theirs."""
+    """Each row has a fold. The first `n_held` are held back in turn, and `rows` are theirs."""
 
     folds: Ints
     n_held: int
@@ -48,7 +48,7 @@ class Holdout:
     def of(cls, table: Table, n_held: int, most_rows: int, rng: np.random.Generator) -> Self:
         n_folds = max(FOLDS, len(table) // most_rows)
         folds = _with_twins_together(_by_stretch(table.y, n_folds), table.X, rng)
-        n_held *= len(table) >= FEWEST_ROWS and np.ptp(table.y) > 0
+        n_held *= len(table) >= FEWEST_ROWS and bool(np.ptp(table.y))
         rows = np.flatnonzero((folds != NEVER) & (folds < n_held))
         return cls(folds, n_held if len(rows) else 0, rows, table.take(rows))
 
@@ -57,7 +57,7 @@ class Holdout:
         return [weights * (self.folds[rows] != fold) for fold in range(max(self.n_held, 1))]
 
     def gathered(self, scores: list[Singles], at: Ints) -> Singles:
-        """Each held row's outputs, from the fit that did not see it. They stand `at` in `scores`."""
+        """Each held row's outputs, from the fit that did not see it. They are `at` in scores."""
         held = scores[0].take(at, axis=1)
         for fold in range(1, self.n_held):
             own = self.folds[self.rows] == fold

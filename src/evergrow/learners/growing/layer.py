@@ -50,8 +50,11 @@ class Layer(Protocol):
 class Grower(Protocol):
     """Grows a layer in stages of rising cost, each judged on the rows held back."""
 
-    held: Singles  # (outputs, held rows), each from a fit that did not see the row
     least_say: float  # the share of the gains that makes another stage worth its time
+
+    @property
+    def held(self) -> Singles:
+        """Shape (outputs, held rows), each from a fit that did not see the row."""
 
     def grow(self) -> bool:
         """Take the next stage. False if there will be no other."""
@@ -69,6 +72,8 @@ class Effort:
     thorough: bool
     worth: float  # what a row is worth to it, beside a thorough fit
     trees: int  # the most, for each fold that is held back
+    # A table of fewer rows has so many folds held back in turn, and their fits are averaged.
+    folds_under: tuple[tuple[int, int], ...] = ()
 
 
 @dataclass(frozen=True)

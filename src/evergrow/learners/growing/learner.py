@@ -179,11 +179,15 @@ class GrowingLearner(Learner):
         self._about_to_change()
         now, schedule, ensemble, rng = self.tallies.rows, self.schedule, self.ensemble, self._rng()
         self._review_columns()
-        late = schedule.anchored and not self.changes.usable(0, now).all()
+        late = self._has_late_columns()
         if not (schedule.worth_settling(now) or (late and schedule.settled < now)):
             return
-        ensemble.make_way_for_settling(spared=late)
-        if schedule.anchored and (late or ensemble.mixing.steady[RECENT]):
+        # Rows that contradict the others may be an accident or a change: later ones will tell.
+        spared = late or (
+            schedule.anchored and ensemble.mixing.say(RECENT, next_row=True) > SOME_SAY
+        )
+        ensemble.make_way_for_settling(spared)
+        if spared:
             self._refit(RECENT, fitting.THOROUGH, rng)
         elif not ensemble.mixing.steady[RECENT]:
             ensemble.discard(RECENT)
@@ -261,6 +265,7 @@ class GrowingLearner(Learner):
             if ensemble.steps is None:
                 had_steps = any(ensemble.predictor.slots[FITTED:])
                 self._restart_steps(self._rng(), replay=had_steps)
+            self.tallies.note_neurons(self.n_neurons)
             self._runner = Runner(self, self._class_weights())
         return self.changes.rows_before_new_column(X)
 
@@ -284,17 +289,23 @@ class GrowingLearner(Learner):
                 mixing.lasting.note(fit.confidences)
         if now >= schedule.recent.due:
             schedule.advance_recent(now, mixing.say(RECENT, next_row=True) > SOME_SAY)
-            self._refit(RECENT, fitting.RECENT, rng)
-            if self._follows_recent(SOME_SAY):
+            self._refit(
+                RECENT, fitting.NEW_COLUMNS if self._has_late_columns() else fitting.RECENT, rng
+            )
+            if self._recent_leads():
                 ensemble.drop_steps()
         ensemble.shed(self._budget().layers)
         if ensemble.steps is None:
             self._restart_steps(rng, replay=True)
+        self.tallies.note_neurons(self.n_neurons)
 
-    def _follows_recent(self, say: float) -> bool:
-        """Whether the recent window began at a change, and has this say or columns of its own."""
-        late = not self.changes.usable(0, self.tallies.rows).all()
-        return self.schedule.anchored and (late or self.ensemble.mixing.say(RECENT) > say)
+    def _has_late_columns(self) -> bool:
+        """Whether the recent window began at columns that the long one may not read yet."""
+        return self.schedule.anchored and not self.changes.usable(0, self.tallies.rows).all()
+
+    def _recent_leads(self) -> bool:
+        """Whether the recent window began at a change, and has the greater say."""
+        return self.schedule.anchored and self.ensemble.mixing.say(RECENT) > LEADING
 
     def _review_columns(self) -> None:
         start = self.changes.late_start(self._about_to_change().rows, self.tallies.rows)
@@ -322,6 +333,9 @@ class GrowingLearner(Learner):
             schedule.note_long(window.after(now, orders, fit), self.class_counts)
         else:
             schedule.note_recent(window.after(now, orders, fit), now)
+            if self._has_late_columns() and fit.holdout.n_held:  # more columns contradict nothing
+                outputs = ensemble.predictor.outputs(fit.holdout.judges.X, LONG)
+                ensemble.mixing.grant(RECENT, fit.gain_beside(outputs))
         self.tallies.note_pruned(sum(x.n_neurons for x in ensemble.predictor.slots[slot]))
         ensemble.install(slot, fit.layers)
         return fit
@@ -332,7 +346,7 @@ class GrowingLearner(Learner):
         ensemble.drop_steps()
         slots, window = ensemble.predictor.slots, self.schedule.long
         fitted = slots[LONG] + slots[RECENT]
-        if self._follows_recent(LEADING) and slots[RECENT]:
+        if self._recent_leads() and slots[RECENT]:
             fitted, window = slots[RECENT] + slots[LONG], self.schedule.recent
             rows = rows.since(min(window.start, rows.arrivals[-1]))
         room, coming = ensemble.room_left(self._budget().layers), window.due - self.tallies.rows
@@ -341,4 +355,3 @@ class GrowingLearner(Learner):
         if replay:
             weights = self._class_weights().by_row(rows)
             ensemble.steps.replay(ensemble.predictor, rows, weights, self.class_counts)
-        self.tallies.note_neurons(self.n_neurons)

@@ -12,13 +12,13 @@ from evergrow.kernels.scoring import FITTED, LASTING, LONG, PRIOR, SLOTS
 CONFIDENCES = 2048  # answers that prediction sets go by, where memory allows
 # Rows over which evidence fades, and the curvature that holds a gain back without any.
 NEXT_ROW_MEMORY, NEXT_ROW_INERTIA = 500, 1.0
-LASTING_MEMORY, LASTING_INERTIA = 1000, 4.0
+LASTING_MEMORY, LASTING_INERTIA = 2000, 4.0
 NEAR = 16  # rows of delay, within which the next row's gains still count
 AFTER_CHANGE = 0.1  # the share of the evidence that outlives a change
 
 
 def _first_gains() -> Floats:
-    return 1.0 * np.isin(np.arange(SLOTS), (PRIOR, LONG))
+    return np.isin(np.arange(SLOTS), (PRIOR, LONG)).astype(np.float64)
 
 
 @dataclass(eq=False)
@@ -58,7 +58,8 @@ class Mixing:
 
     @classmethod
     def fresh(cls, confidences: int) -> Self:
-        return cls(*(Mixer(np.zeros(confidences, np.float32)) for _ in range(2)))
+        ring = np.zeros(confidences, np.float32)
+        return cls(Mixer(ring), Mixer(ring.copy()))
 
     @property
     def n_bytes(self) -> int:
@@ -77,7 +78,7 @@ class Mixing:
         )
 
     def say(self, slot: int, next_row: bool = False) -> float:
-        """A fitted slot's share of the lasting gains or, if asked and greater, of the next row's."""
+        """A fitted slot's share of the lasting gains, or if asked and more, of the next row's."""
         sets = (self.steady, self.next_row.gains)[: 1 + next_row]
         return max(float(gains[slot] / (gains[LONG:FITTED].sum() + 1e-9)) for gains in sets)
 
@@ -99,6 +100,11 @@ class Mixing:
                 mixer.curvature[target, :] = mixer.curvature[source, :]
                 mixer.curvature[:, target] = mixer.curvature[:, source]
 
+    def grant(self, slot: int, ratio: float) -> None:
+        """Raise a slot's gain to this many times the long one's."""
+        for gains in (self.steady, self.next_row.gains, self.lasting.gains):
+            gains[slot] = max(gains[slot], ratio * gains[LONG])
+
     def clear(self, slot: int) -> None:
         self.steady[slot] = 0
         for mixer in self._mixers:
@@ -113,9 +119,10 @@ class Mixing:
         """Start from the fitted layers alone, and from their held rows if those speak for all."""
         self.steady[:] = self.lasting.gains[:] = self.fitted_gains()
         self.next_row.gains[:LASTING] = self.steady[:LASTING]
-        for mixer in self._mixers if confidences is not None else ():
-            mixer.judged[:] = 0
-            mixer.note(confidences)
+        if confidences is not None:
+            for mixer in self._mixers:
+                mixer.judged[:] = 0
+                mixer.note(confidences)
 
     @property
     def _mixers(self) -> tuple[Mixer, Mixer]:

@@ -49,11 +49,13 @@ class LogLoss:
         """From a last axis of outputs to one of classes."""
         if self.n_classes > 2:
             return values
-        return np.concatenate([-values / 2, values / 2], axis=-1)[..., : self.n_classes]
+        return np.concatenate([-values, values], axis=-1)[..., : self.n_classes] * np.float32(0.5)
 
     def targets(self, y: Ints) -> Singles:
         """What each output's probability should be."""
-        return (y == np.arange(self.outputs)[:, None] + (self.outputs == 1)).astype(np.float32)
+        labels = np.arange(self.outputs) + (self.outputs == 1)
+        targets: Singles = (y == labels[:, None]).astype(np.float32)
+        return targets
 
     def derivatives(self, scores: Singles, y: Ints, weights: Singles) -> tuple[Singles, Singles]:
         """Weighted residuals, which are minus the gradient, and curvatures."""
@@ -91,7 +93,7 @@ class LogLoss:
                 scores + (steps.astype(np.float32) @ flat).reshape(scores.shape)
             )
             loss = float(-np.log(self._own(chances, y) + np.float32(1e-30)) @ weights)
-            loss += slopes @ steps + steps @ stiffness @ steps / 2
+            loss += float(slopes @ steps + steps @ stiffness @ steps / 2)
             if not loss < lowest:
                 steps = (best + steps) / 2
                 continue
@@ -115,6 +117,6 @@ class LogLoss:
 
     def _own(self, chances: Singles, y: Ints) -> Singles:
         if self.outputs == 1:
-            return np.where(y, chances[0], 1 - chances[0])
+            chances = np.concatenate([1 - chances, chances])
         own: Singles = chances[y, np.arange(len(y))]
         return own

@@ -1,6 +1,6 @@
 """Layers in slots, and a prior. With a gain for each slot, that is enough to answer."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import Any, Self
@@ -48,7 +48,7 @@ class Predictor:
         for gain, slot in zip(gains.tolist(), self.slots, strict=True):
             yield from ((gain * layer.gain.item(), layer) for layer in slot)
 
-    def with_slots(self, changes: dict[int, Iterable[Layer]]) -> Self:
+    def with_slots(self, changes: Mapping[int, Iterable[Layer]]) -> Self:
         slots = tuple(tuple(changes.get(i, layers)) for i, layers in enumerate(self.slots))
         return replace(self, slots=slots)
 
@@ -75,7 +75,8 @@ class Predictor:
         """Each column's share in the fitted layers, by their gains. The shares add up to 1."""
         shares = np.zeros(n_columns)
         for factor, layer in self.weighted(gains * (np.arange(SLOTS) < FITTED)):
-            shares += (factor + 1e-6 * layer.gain.item()) * layer.relevance(n_columns)
+            if factor:
+                shares += factor * layer.relevance(n_columns)
         return shares / (shares.sum() or 1)
 
     def scores(self, X: Floats, gains: Floats) -> Floats:
@@ -87,6 +88,9 @@ class Predictor:
         cost = ROW_COST * sum(layer.n_neurons + layer.n_trees for layer in self.layers)
         share_out(len(X), cost, lambda rows: _fill_scores(X[rows], *arguments, gains, scores[rows]))
         return scores
+
+    def outputs(self, X: Floats, slot: int) -> Floats:
+        return self.scores(X, np.eye(SLOTS)[slot])
 
     @cached_property
     def arrays(self) -> tuple[Any, Any, Singles]:

@@ -73,7 +73,7 @@ class Reserve:
 
     @property
     def store(self) -> Store:
-        return Store(*vars(self.places).values(), self.size, self.total_weight)
+        return Store._make([*vars(self.places).values(), self.size, self.total_weight])
 
     def make_room(self, most: int, rng: np.random.Generator, wanted: int = 1) -> int:
         """Have a free place, and up to `wanted`, among at most `most`. Returns the rows dropped."""

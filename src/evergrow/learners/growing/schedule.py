@@ -10,7 +10,7 @@ from evergrow.learners.growing.fitting import Fit, Orders
 from evergrow.learners.growing.gaussians.recipes import Recipe
 
 GROWTH = 0.6  # the share by which a window grows between fits
-SMALL = 256  # rows; a smaller window doubles
+SMALL = 256  # rows; a smaller window doubles, and is searched each time
 LONGEST_INTERVAL = 32_768  # rows between fits
 FIRST_FIT = 24  # rows of the recent window, and of any that is searched for a recipe
 SEARCH_GROWTH = 3  # how a window's rows multiply between searches
@@ -34,7 +34,10 @@ class Window:
     recipe: Recipe = field(default_factory=Recipe)
 
     def orders(self, now: int, units: str, thorough: bool) -> Orders:
-        search = thorough or now - self.start >= max(SEARCH_GROWTH * self.searched, FIRST_FIT)
+        rows = now - self.start
+        search = thorough or (
+            rows >= FIRST_FIT and (rows < SMALL or rows >= SEARCH_GROWTH * self.searched)
+        )
         return Orders(units, self.recipe, search)
 
     def after(self, now: int, orders: Orders, fit: Fit) -> "Window":

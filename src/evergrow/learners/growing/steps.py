@@ -116,14 +116,14 @@ def _work(network: Network) -> int:
 
 
 def _empty_forest(fitted: Forest, count: int, X: Floats, rng: np.random.Generator) -> Forest:
-    """A random question has a feature that some fitted one has, and some row's value in it."""
+    """A random question has a fitted one's feature, and a value midway between two rows'."""
     shape, copied = (
         (count, fitted.questions.shape[1]),
         min(FITTED_TREES, len(fitted.questions), count),
     )
     values = values_of(X[rng.integers(len(X), size=TILE)], fitted.features)
     questions = rng.choice(fitted.questions.ravel(), shape)
-    thresholds = values[questions, rng.integers(TILE, size=shape)]
+    thresholds = values[questions, rng.integers(TILE, size=(2, *shape))].mean(axis=0)
     questions[:copied], thresholds[:copied] = fitted.questions[:copied], fitted.thresholds[:copied]
     leaves = np.zeros((count, *fitted.leaves.shape[1:]), np.float32)
     return Forest(fitted.features, fitted.typical, questions, thresholds, leaves).pruned()

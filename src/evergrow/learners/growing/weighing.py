@@ -13,7 +13,6 @@ from evergrow.learners.growing.table import Table, draw_with_floor, hardness_of,
 FADED = 0.05  # what all the rows before a window weigh, beside those in it
 ABSENT = 0.5  # of its earlier share, which a class keeps when it stops appearing
 LEAST_ROWS = 4  # and the rows' worth that it keeps in any case
-EARLIER_ROWS = 0.25  # that a table draws from before its window, for each row in it
 MOST_CELLS = 2**26  # of a table, counting a score for each class as a cell
 
 
@@ -28,7 +27,7 @@ class ClassWeights:
         weights = np.ones(self.n_classes)
         weights[: len(self.given)] = self.given[: self.n_classes]
         if not masses.any():
-            return weights / weights.max()
+            masses = np.ones(self.n_classes)
         if self.balanced:
             weights /= np.maximum(masses, masses[masses > 0].min())
         scaled: Floats = np.clip(weights * (masses.sum() / (weights @ masses)), 1e-12, 1e12)
@@ -36,7 +35,7 @@ class ClassWeights:
 
     def by_row(self, rows: Rows) -> Floats:
         """The rows' whole weights, which average 1."""
-        weights = np.maximum(rows.weights / rows.weights.mean(), 1e-12)
+        weights: Floats = np.maximum(rows.weights / rows.weights.mean(), 1e-12)
         weights *= self.for_masses(np.bincount(rows.y, weights, self.n_classes))[rows.y]
         return weights
 
@@ -52,12 +51,17 @@ def window_table(
     rng: np.random.Generator,
 ) -> Table:
     """The rows from `start` on, or a sample that favours the hard ones, and a few earlier rows."""
-    objective, inside = LogLoss(class_weights.n_classes), len(rows.since(start))
-    size = int((1 + EARLIER_ROWS) * inside) + LEAST_ROWS * objective.n_classes
+    objective, old = LogLoss(class_weights.n_classes), int(rows.arrivals.searchsorted(start))
     cells = max(MOST_CELLS // (len(usable) + objective.n_classes), 2 * objective.n_classes)
-    weights, hardness = _faded(rows, class_weights.by_row(rows), start), hardness_of(rows.misses)
-    priorities = weights * hardness if inside > min(effort.rows, cells) else weights
-    index, chances = draw_with_floor(priorities, rows.y, min(size, effort.rows, cells), rng)
+    weights, hardness = _faded(rows, class_weights.by_row(rows), old), hardness_of(rows.misses)
+    most, inside = min(effort.rows, cells), len(rows) - old
+    if old and 0 < inside <= most:  # as many earlier rows as they weigh
+        size = min(int(weights[:old].sum() / weights[old:].mean()) + 1, most)
+        index, chances = draw_with_floor(weights[:old], rows.y[:old], size, rng)
+        index = np.append(index, old + np.arange(inside))
+        chances = np.append(chances, np.ones(inside))
+    else:
+        index, chances = draw_with_floor(weights * hardness, rows.y, most, rng)
     if len(index) < len(rows):
         rows, weights, hardness = rows.take(index), weights[index] / chances, hardness[index]
     scaled = unit_weights(weights, hardness)
@@ -65,9 +69,8 @@ def window_table(
     return Table(rows.X, rows.y, scaled, hardness, categorical, usable, objective, prior)
 
 
-def _faded(rows: Rows, weights: Floats, start: int) -> Floats:
+def _faded(rows: Rows, weights: Floats, old: int) -> Floats:
     """Earlier rows still decide where no newer ones lie, so what is merely absent stays known."""
-    old = int(rows.arrivals.searchsorted(start))
     if old in (0, len(rows)):
         return weights
     classes = int(rows.y.max()) + 1

@@ -1,7 +1,7 @@
 """A layer of Gaussian neurons, each on a training row."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -98,7 +98,7 @@ class Network:
         return replace(self, weights=weights, bias=np.append(self.bias, np.float32(0)))
 
     def snapshot(self) -> Self:
-        arrays = {name: x.copy() for name, x in vars(self).items() if isinstance(x, np.ndarray)}
+        arrays: Any = {key: x.copy() for key, x in vars(self).items() if key != "metric"}
         return replace(self, **arrays)
 
     def contributions(self, X: Floats, classes: Ints) -> Floats:

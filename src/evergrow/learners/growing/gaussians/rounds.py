@@ -18,18 +18,17 @@ THOROUGH_SIZES = (191, 703, 1471)
 QUICK_SIZES = (191, 703)
 LONG_STREAM = 12_000  # rows, from which a quick fit may take a second round
 SMALL_TABLE = 512  # rows, all of which are neurons from the start
-NEURONS_A_CLASS = 16
+NEURONS_A_CLASS = 16  # a thorough fit skips a round with fewer
 ROWS_A_NEURON = 8  # that a round draws, mostly the hard ones
 FEWEST_ROWS = 8192  # that a thorough round draws
 STEPS = 4
 FINAL_STEPS = 2  # with the held rows
 RIDGE_SHARE = 0.4  # the log loss's ridge, beside that of the squared error which tuning uses
-CLEAR_GAIN = 0.005  # the share of the held rows' loss that another width or ridge must save
 CROWDED = 0.25  # degrees of freedom for each neuron, below which the ridge leaves more no use
-MOVES = (("sharpness", 2.0),)
-ROUGH = 0.1
-PAYS = 0.015
-CLIMBS = 3  # the most steps in one direction
+PAYS = 0.015  # the share of the held rows' loss that a round must save, for another to follow
+ROUGH = 0.1  # of the prior's loss: with more left, another width may find detail
+CLIMBS = 3  # the most doublings or halvings of the width
+CLEAR_GAIN = 0.005  # the share of the loss that each must save
 
 
 @dataclass(frozen=True)
@@ -42,11 +41,11 @@ class Round:
     factor: Singles
     held: Singles
     loss: float
-    freedom: float
+    freedom: float  # under the prior, in a first round
 
 
 class Rounds:
-    """The `Grower` of a network. Unless told to `search`, it follows the recipe that it is given."""
+    """The `Grower` of a network. Unless told to `search`, it follows the given recipe."""
 
     least_say = 0.4
 
@@ -73,6 +72,7 @@ class Rounds:
         self._sizes = sorted({min(max(size, n_classes), self.most, len(table)) for size in sizes})
         self._hardness = table.hardness.copy()
         self._best: Round | None = None
+        self._crowded = False
 
     @property
     def held(self) -> Singles:
@@ -96,11 +96,8 @@ class Rounds:
         self._best, table = best, self._table
         confidences = table.objective.confidences(best.projections[0].scores, table.y[best.rows])
         self._hardness[best.rows] = hardness_of(1 - confidences)
-        return (
-            self._crowded
-            and bool(self._sizes)
-            and not (last and best.loss > (1 - PAYS) * last.loss)
-        )
+        pays = not last or best.loss < (1 - PAYS) * last.loss
+        return bool(self._sizes) and self._crowded and pays
 
     def finish(self, gain: float) -> Network:
         best, table = self._best, self._table
@@ -159,14 +156,13 @@ class Rounds:
         return Round(neurons, recipe, rows, weights, projections, factors[-1], held, loss, freedom)
 
     def _climb(self, best: Round) -> Round:
-        """Tuning saw a small sample, so the whole table may want another width or ridge."""
-        for name, factor in MOVES:
-            start = best
-            for step in (factor, 1 / factor):
-                for _ in range(CLIMBS if best is start else 0):
-                    recipe = replace(best.recipe, **{name: getattr(best.recipe, name) * step})
-                    other = self._play(best.neurons, recipe)
-                    if other.loss > (1 - CLEAR_GAIN) * best.loss:
-                        break
-                    best = other
+        """Tuning saw a small sample, so the whole table may want another width."""
+        start = best
+        for factor in (2, 0.5):
+            for _ in range(CLIMBS if best is start else 0):
+                recipe = replace(best.recipe, sharpness=factor * best.recipe.sharpness)
+                other = self._play(best.neurons, recipe)
+                if other.loss > (1 - CLEAR_GAIN) * best.loss:
+                    break
+                best = other
         return best

@@ -118,7 +118,7 @@ class Tuner:
     def _loss(self, recipe: Recipe) -> float:
         if recipe not in self._losses:
             sample = self._sample
-            # The log loss is taken at a fixed gain: fitting that too would add to the search's luck.
+            # The gain is fixed, since fitting it too would add to the search's luck.
             gain = np.float32(3 + 1.2 * np.log(max(sample.objective.n_classes, 2) / 2))
             y, scores = sample.y[self._judges], self._outputs(recipe) * gain
             scores -= scores[np.arange(len(y)), y][:, None]
@@ -146,8 +146,8 @@ class Tuner:
         outputs: Singles = np.eye(sample.objective.n_classes, dtype=np.float32)[sample.y[:size]]
         weights = lapack.spotrs(factor, outputs, lower=True)[0]
         if self._unseen:
-            outputs = basis.responses(Z[self._seen :]) @ np.vstack([weights, weights.sum(axis=0)])
-            return outputs
+            weights = np.vstack([weights, weights.sum(axis=0)])
+            return np.asarray(basis.responses(Z[self._seen :]) @ weights)
         # A fold's residuals without it follow from its block of the inverse matrix.
         root = lapack.strtri(factor, lower=True, overwrite_c=True)[0].T
         for rows in filter(len, self._folds):

@@ -100,7 +100,7 @@ class Booster:
                 derivatives = table.objective.derivatives(scores, table.y, table.weights)
                 leaves.append(self._solve(*tree, *derivatives, scores) / len(runs))
         questions, cuts = np.array([tree for trees in runs for tree in trees]).transpose(1, 0, 2)
-        thresholds, values = binned.edges[questions, cuts], np.array(leaves)
+        thresholds, values = binned.edges[questions, cuts], np.array(leaves, np.float32)
         values, gains = table.objective.to_classes(values), np.array([gain])
         return Forest(
             binned.features, binned.typical, questions, thresholds, values, gains
@@ -164,7 +164,7 @@ class Booster:
         return shuffles.ravel()[:size].reshape(shape)
 
     def _sketches(self, count: int) -> Singles:
-        """For each tree, random directions among the outputs, so that many cost as little as few."""
+        """For each tree, random directions among the outputs, so that many cost no more."""
         outputs = self._table.objective.outputs
         sketches = np.zeros((count, outputs, 2 * FOUR), np.float32)
         sketches[:, :, -1] = 1 / max(outputs - 1, 1)

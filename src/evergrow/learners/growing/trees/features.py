@@ -102,7 +102,7 @@ def _features(
             sums = _sums_before(weighted[rare], codes[rare]) + PRIOR_ROWS * prior
             unseen[len(sources)] = rare, sums / earlier
             add(column, (np.bincount(codes, weighted) + PRIOR_ROWS * prior) / masses, prior)
-        add(column, counts, 0.0)
+        add(column, counts.astype(np.float64), 0.0)
     lengths = np.array(sizes, np.int64)
     lookup = np.concatenate(statistics, dtype=np.float32)
     starts = lengths.cumsum() - lengths

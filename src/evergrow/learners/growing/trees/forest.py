@@ -23,9 +23,8 @@ class Forest:
     gain: Floats = field(default_factory=lambda: np.ones(1))
 
     def __post_init__(self) -> None:
-        self.questions, self.thresholds = map(
-            np.ascontiguousarray, (self.questions, self.thresholds)
-        )
+        self.questions = np.ascontiguousarray(self.questions)
+        self.thresholds = np.ascontiguousarray(self.thresholds)
         padded = np.zeros(self.leaves.size + FOUR, np.float32)  # kernels read four at a time
         padded[:-FOUR] = self.leaves.ravel()
         self.leaves = padded[:-FOUR].reshape(self.leaves.shape)

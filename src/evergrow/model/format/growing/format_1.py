@@ -39,7 +39,7 @@ def _spans_fit(network: Plain) -> None:
 
 NETWORK = Record(
     {
-        "metric": ANYTHING,  # as in format 2
+        "metric": ANYTHING,  # such parts pass to format 2 as they are, and are validated there
         "centres": Array(np.float64, "room", "n_columns", missing=True),
         "classes": Array(np.int64, "places"),
         "sharpness": Array(np.float32, "places"),
@@ -66,7 +66,7 @@ RESERVE = Record(
         "arrivals": Array(np.int64, "stored"),
         "weights": Array(np.float32, "stored", least=0),
         "margins": Array(np.float32, "stored"),
-        "strengths": ANYTHING,
+        "strengths": Array(np.float32, "stored"),
     }
 )
 MONITOR = Record(
@@ -75,7 +75,10 @@ MONITOR = Record(
         "class_counts": Array(np.int64, "n_classes"),
         "gains": Array(np.float64, 3),
         "confidences": Array(np.float32, 2048),
-        **dict.fromkeys(("levels", "class_weights", "curvature", "past"), ANYTHING),
+        "levels": Array(np.float64, 2),
+        "class_weights": Array(np.float64, "n_classes"),
+        "curvature": Array(np.float64, 3, 3),
+        "past": ANYTHING,
     }
 )
 TIMES = "cut restart projected due tuned tuned_rows tuned_classes challenges absorbed"
@@ -94,7 +97,9 @@ FORMAT_1 = LEARNER.extended(
         ),
         "times": Record(dict.fromkeys(TIMES.split(), COUNT)),
         "first_values": Array(np.int64, "n_columns"),
-        **dict.fromkeys(("limits", "given_weights", "overhead"), ANYTHING),
+        "limits": Array(np.int64, 5),
+        "given_weights": ANYTHING,
+        "overhead": ANYTHING,
     }
 )
 
@@ -131,14 +136,15 @@ def convert(record: Plain) -> Plain:
 def _layers(old: Plain) -> tuple[list[Plain], list[Plain], list[list[int]], Floats]:
     """The network from before late columns is the long layer, and one after a cut the recent."""
     network, older, old_gains = old["network"], old["older"], old["monitor"]["gains"]
-    metrics, layers = [network["metric"]], []
+    metrics = [network["metric"]]
+    layers: list[Plain] = []
     slots: list[list[int]] = [[] for _ in range(SLOTS)]
     gains = 1.0 * (np.arange(SLOTS) == PRIOR)
 
     def place(slot: int, gain: float, source: Plain, factors: Floats, bias: Floats) -> None:
         """`factors` is (format 1's layers, classes), with NaN for a layer to leave out."""
         gains[slot] = max(gain, 0)
-        chosen = np.flatnonzero(~np.isnan(factors[:, 0]))
+        chosen = np.flatnonzero(~np.isnan(factors[:, 0])).tolist()
         parts = [_neurons(source, layer, factors[layer]) for layer in chosen]
         layer = {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}
         if count := len(layer["classes"]):

@@ -170,5 +170,5 @@ def _read_layer(record: Plain, metrics: list[Metric]) -> Layer:
         return network
     starts = record["sizes"].cumsum() - record["sizes"]
     features = Features(record["sources"], starts, *of("sizes", "fills", "table"))
-    arrays = of("typical", "questions", "thresholds", "leaves")
-    return Forest(features, *arrays, gain=np.array([record["gain"]]))  # type: ignore[call-arg]
+    keys = "typical", "questions", "thresholds", "leaves"
+    return Forest(features, gain=np.array([record["gain"]]), **{key: record[key] for key in keys})
