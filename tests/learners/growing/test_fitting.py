@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from evergrow.learners.growing.fitting import QUICK, THOROUGH, Orders, fit_layers
+from evergrow.learners.growing.fitting import GREATEST_RATIO, QUICK, THOROUGH, Orders, fit_layers
 from evergrow.learners.growing.gaussians.network import Network
 from evergrow.learners.growing.gaussians.recipes import Recipe
 from evergrow.learners.growing.layer import Room
@@ -77,6 +77,14 @@ def test_columns_that_say_nothing_leave_the_classes_shares(units, cell):
 def test_every_row_of_a_tiny_table_is_learned():
     table = table_of(np.eye(6), np.arange(6) % 3)
     assert chances(table, fit(table), table.X)[table.y, np.arange(6)].min() > 0.5
+
+
+def test_a_fit_outweighs_layers_that_know_nothing_but_not_those_that_know_all():
+    X, y = rings(600)
+    found = fit(table_of(X, y, unusable=[1]))
+    truth = np.eye(2)[found.holdout.judges.y]
+    assert found.gain_beside(seeded(1).normal(size=truth.shape)) == GREATEST_RATIO
+    assert found.gain_beside(3 * truth) < 1
 
 
 def test_the_recipe_changes_only_by_a_search():

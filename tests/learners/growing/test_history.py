@@ -7,11 +7,9 @@ from tests.learners.growing.support import blobs, empty
 
 def test_a_long_history_stays_bounded_and_spans_the_stream():
     history = History()
-    counts = history.counts
+    tallies = watching.Tallies(history.counts, history.past)
     for row in range(1, 30_001):
-        counts[watching.ROWS], counts[watching.CORRECT] = row, row // 2
-        if row >= counts[watching.NEXT_RECORD]:
-            watching.record(watching.Tallies(counts, history.past))
+        watching.tally(row % 2 == 0, 0, tallies)
     table = history.table()
     rows, gaps = table["rows"], np.diff(table["rows"])
     assert ENTRIES // 2 <= len(rows) <= ENTRIES and (rows[0], rows[-1]) == (1, 30_000)

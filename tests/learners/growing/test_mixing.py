@@ -78,6 +78,14 @@ def test_a_slot_takes_over_gain_and_evidence():
     assert np.count_nonzero(mixing.lasting.curvature) == 1
 
 
+def test_a_grant_only_raises_a_gain():
+    mixing = Mixing.fresh(1)
+    mixing.steady[LONG], mixing.next_row.gains[RECENT] = 0.5, 3
+    mixing.grant(RECENT, 2.0)
+    sets = mixing.steady, mixing.lasting.gains, mixing.next_row.gains
+    assert [gains[RECENT] for gains in sets] == [1, 2, 3]
+
+
 def test_settling_leaves_the_steps_share_to_the_fitted_slots():
     mixing = Mixing.fresh(9)
     mixing.lasting.note(np.zeros(9, "f4"))

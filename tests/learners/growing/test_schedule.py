@@ -1,6 +1,7 @@
+from types import SimpleNamespace
+
 import numpy as np
 
-from evergrow.learners.growing.fitting import Fit
 from evergrow.learners.growing.gaussians.recipes import Recipe
 from evergrow.learners.growing.schedule import (
     BACKOFF,
@@ -19,7 +20,7 @@ from evergrow.learners.growing.schedule import (
     Window,
 )
 
-FIT = Fit([], Recipe(sharpness=7.0), np.zeros(0, np.float32))
+FIT = SimpleNamespace(recipe=Recipe(sharpness=7.0))
 
 
 def test_fits_and_searches_thin_out_as_a_window_grows():
@@ -32,8 +33,10 @@ def test_fits_and_searches_thin_out_as_a_window_grows():
     rows, gaps = np.array(fits[:-1]), np.diff(fits)
     later = np.minimum(GROWTH * rows, LONGEST_INTERVAL).astype(int)
     assert gaps.tolist() == np.where(rows < SMALL, rows, later).tolist()
-    assert searches[0] == min(rows[rows >= FIRST_FIT]) and len(searches) > 3
-    assert min(np.divide(searches[1:], searches[:-1])) >= SEARCH_GROWTH
+    small = rows[(rows >= FIRST_FIT) & (rows < SMALL)].tolist()
+    assert searches[: len(small)] == small and len(searches) > len(small) + 3
+    growths = np.divide(searches[1:], searches[:-1])
+    assert min(growths[len(small) - 1 :]) >= SEARCH_GROWTH
     assert window.recipe == FIT.recipe
     assert window.orders(now, "auto", thorough=True).search
 
