@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from evergrow.arrays import Bools, Floats, Ints
-from evergrow.kernels.watching import CALM_UNTIL, fresh_run
+from evergrow.arrays import Bools, Floats, Ints, Singles
+from evergrow.kernels.watching import CALM_UNTIL, MEAN, MEMORY, SEEN, VARIANCE, fresh_run
 from evergrow.learners.growing.reserve import Rows
 
 EVIDENCE = 20.0  # deviations, summed, which a steady stream seldom reaches
@@ -35,6 +35,13 @@ class Changes:
         start = int(self.watched[CALM_UNTIL])
         self.watched[:] = 0
         return start
+
+    def expect(self, confidences: Singles, now: int) -> None:
+        """After a thorough fit, the watch starts from what the rows held back missed."""
+        self.watched[:] = 0
+        if len(confidences):
+            usual = min(len(confidences), MEMORY), 1 - confidences.mean(), confidences.var(), now
+            self.watched[[SEEN, MEAN, VARIANCE, CALM_UNTIL]] = usual
 
     def evidence(self, delay: int | None) -> float:
         return EVIDENCE * (1 + EVIDENCE_A_ROW * (delay or 0))

@@ -1,6 +1,6 @@
 """The one way to hold rows back, and to judge layers on them.
 
-Neighbouring rows of a log are near copies, so rows are held back in stretches, and exact twins
+Neighbouring rows of a log are near copies, so rows are held back in stretches, and exact copies
 stay on one side.
 """
 
@@ -16,6 +16,8 @@ FOLDS = 5  # at least; more where a fifth of the rows is more than judging needs
 ROWS_A_STRETCH = 100  # aimed for, with 2 to 8 stretches a fold
 FEWEST_ROWS = 16  # of a table that is worth judging
 RECURRING = 8  # twins; a row that comes more often will come again, so it may be on both sides
+COPIED = 0.5  # the share of a class's rows that have twins, past which those are taken for copies
+SHUFFLED_CELLS = 2**20  # that show how many twins come by chance
 GAIN_STIFFNESS = 2.0  # draws the gains to equal shares, where there are few rows to judge by
 LEAST_GAIN = 0.25  # in all: held stretches can be harder than any later row
 NEVER = -1
@@ -47,7 +49,7 @@ class Holdout:
     @classmethod
     def of(cls, table: Table, n_held: int, most_rows: int, rng: np.random.Generator) -> Self:
         n_folds = max(FOLDS, len(table) // most_rows)
-        folds = _with_twins_together(_by_stretch(table.y, n_folds), table.X, rng)
+        folds = _with_twins_together(_by_stretch(table.y, n_folds), table.X, table.y, rng)
         n_held *= len(table) >= FEWEST_ROWS and bool(np.ptp(table.y))
         rows = np.flatnonzero((folds != NEVER) & (folds < n_held))
         return cls(folds, n_held if len(rows) else 0, rows, table.take(rows))
@@ -94,14 +96,16 @@ def _by_stretch(y: Ints, n_folds: int) -> Ints:
     return np.where(counts[y] == 1, NEVER, np.where(bunched[y], within, folds))
 
 
-def _with_twins_together(folds: Ints, X: Floats, rng: np.random.Generator) -> Ints:
+def _with_twins_together(folds: Ints, X: Floats, y: Ints, rng: np.random.Generator) -> Ints:
+    """Only where twins are copies. Where they come by themselves, later rows will be twins too."""
     hashes = row_hashes(X)
     if (np.diff(np.sort(hashes)) != 0).all():
         return folds
     _, firsts, groups, sizes = np.unique(hashes, True, True, True)
-    # Columns with few values make twins by chance, and later rows will be such twins too.
-    some = X[: max(2**20 // X.shape[1], FEWEST_ROWS)]
-    chance = len(some) - len(np.unique(row_hashes(some, rng.spawn(1)[0])))
-    if 2 * chance > len(some) - np.count_nonzero(firsts < len(some)):
-        return folds
-    return np.where(sizes[groups] <= RECURRING, folds[firsts[groups]], folds)
+    twinned = (sizes[groups] > 1) & (sizes[groups] <= RECURRING)
+    twinned &= (np.bincount(y, twinned) > COPIED * np.bincount(y))[y]
+    if twinned.any():  # columns with few values make twins by chance
+        some = X[: max(SHUFFLED_CELLS // X.shape[1], FEWEST_ROWS)]
+        by_chance = len(some) - len(np.unique(row_hashes(some, rng.spawn(1)[0])))
+        twinned &= by_chance <= COPIED * (len(some) - np.count_nonzero(firsts < len(some)))
+    return np.where(twinned, folds[firsts[groups]], folds)

@@ -187,13 +187,14 @@ class GrowingLearner(Learner):
             schedule.anchored and ensemble.mixing.say(RECENT, next_row=True) > SOME_SAY
         )
         ensemble.make_way_for_settling(spared)
-        if spared:
-            self._refit(RECENT, fitting.THOROUGH, rng)
-        elif not ensemble.mixing.steady[RECENT]:
+        fits = {RECENT: self._refit(RECENT, fitting.THOROUGH, rng)} if spared else {}
+        if not (spared or ensemble.mixing.steady[RECENT]):
             ensemble.discard(RECENT)
             schedule.anchored = False
-        fit = self._refit(LONG, fitting.THOROUGH, rng)
-        ensemble.mixing.settle(fit.confidences if ensemble.mixing.say(LONG) > LEADING else None)
+        fits[LONG] = self._refit(LONG, fitting.THOROUGH, rng)
+        confidences = fits[max(fits, key=ensemble.mixing.say)].confidences
+        ensemble.mixing.settle(confidences)
+        self.changes.expect(confidences, now)
         schedule.note_settled(now)
         ensemble.shed(self._budget().layers)
         self.tallies.note_neurons(self.n_neurons)

@@ -115,14 +115,13 @@ class Mixing:
         for mixer in self._mixers:
             mixer.curvature *= AFTER_CHANGE
 
-    def settle(self, confidences: Singles | None) -> None:
-        """Start from the fitted layers alone, and from their held rows if those speak for all."""
+    def settle(self, confidences: Singles) -> None:
+        """Start from the fitted layers alone, and from what they gave the rows held back."""
         self.steady[:] = self.lasting.gains[:] = self.fitted_gains()
         self.next_row.gains[:LASTING] = self.steady[:LASTING]
-        if confidences is not None:
-            for mixer in self._mixers:
-                mixer.judged[:] = 0
-                mixer.note(confidences)
+        for mixer in self._mixers:
+            mixer.judged[:] = 0
+            mixer.note(confidences)
 
     @property
     def _mixers(self) -> tuple[Mixer, Mixer]:

@@ -18,15 +18,15 @@ THOROUGH_SIZES = (191, 703, 1471)
 QUICK_SIZES = (191, 703)
 LONG_STREAM = 12_000  # rows, from which a quick fit may take a second round
 SMALL_TABLE = 512  # rows, all of which are neurons from the start
-NEURONS_A_CLASS = 16  # a thorough fit skips a round with fewer
+NEURONS_A_CLASS = 16  # a round with fewer is too weak to be judged beside the trees
 ROWS_A_NEURON = 8  # that a round draws, mostly the hard ones
 FEWEST_ROWS = 8192  # that a thorough round draws
 STEPS = 4
-FINAL_STEPS = 2  # with the held rows
 RIDGE_SHARE = 0.4  # the log loss's ridge, beside that of the squared error which tuning uses
 CROWDED = 0.25  # degrees of freedom for each neuron, below which the ridge leaves more no use
 PAYS = 0.015  # the share of the held rows' loss that a round must save, for another to follow
 ROUGH = 0.1  # of the prior's loss: with more left, another width may find detail
+NARROWING = 1.15  # of the neurons, from one round to the next
 CLIMBS = 3  # the most doublings or halvings of the width
 CLEAR_GAIN = 0.005  # the share of the loss that each must save
 
@@ -66,8 +66,7 @@ class Rounds:
         self.most = Network.most_neurons(room, self._metric, table.X.shape[1], n_classes)
         sizes = QUICK_SIZES[: 1 + (len(table) >= LONG_STREAM)]
         if effort.thorough:
-            least = len(table) if len(table) <= SMALL_TABLE else NEURONS_A_CLASS * n_classes
-            sizes = (*(size for size in THOROUGH_SIZES if size >= least), THOROUGH_SIZES[-1])
+            sizes = THOROUGH_SIZES[-1:] if len(table) <= SMALL_TABLE else THOROUGH_SIZES
         # A class without a neuron could never be predicted.
         self._sizes = sorted({min(max(size, n_classes), self.most, len(table)) for size in sizes})
         self._hardness = table.hardness.copy()
@@ -80,9 +79,17 @@ class Rounds:
         return self._best.held
 
     def grow(self) -> bool:
+        more = self._next_round()
+        assert self._best is not None
+        few = len(self._best.neurons) < NEURONS_A_CLASS * self._table.objective.n_classes
+        return self._next_round() if more and few and self._effort.thorough else more
+
+    def _next_round(self) -> bool:
         last, size = self._best, self._sizes.pop(0)
         neurons = self._nominate(last.neurons if last else np.arange(0), size)
         recipe = last.recipe if last else self.recipe
+        if last:
+            recipe = replace(recipe, sharpness=NARROWING * recipe.sharpness)
         best = self._play(neurons, recipe, last)
         if not last:
             self._crowded = best.freedom > CROWDED * size
@@ -103,10 +110,14 @@ class Rounds:
         best, table = self._best, self._table
         assert best is not None
         final = best.projections[0]
-        if self._holdout.n_held:
+        if self._holdout.n_held and gain:
             final.weights = np.mean([each.weights for each in best.projections], axis=0)
             final.scores = np.mean([each.scores for each in best.projections], axis=0)
-            final.improve(best.factor, best.weights, FINAL_STEPS if gain else 0)
+            # A large layer's factor dates from before its last steps, and from other curvatures.
+            large = self._effort.thorough and len(best.neurons) > THOROUGH_SIZES[1]
+            own = best.rows.searchsorted(best.neurons)
+            factor = final.factor(best.weights, own, self._rng) if large else best.factor
+            final.improve(factor, best.weights, STEPS if large else STEPS // 2)
         weights = table.objective.to_classes(final.weights.T)
         sharpness = np.full(len(best.neurons), best.recipe.sharpness, np.float32)
         neurons = Neurons(table.X[best.neurons], table.y[best.neurons], sharpness, weights[:-1])

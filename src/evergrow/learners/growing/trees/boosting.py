@@ -45,7 +45,7 @@ QUICK = Plan(depth=6, rate=0.25, rows=2000, candidates=12, bins=128, first_stage
 class Booster:
     """The `Grower` of a forest."""
 
-    least_say = 0.2
+    least_say = 0.3
 
     def __init__(
         self, table: Table, holdout: Holdout, effort: Effort, room: Room, rng: np.random.Generator

@@ -237,8 +237,11 @@ def _changes(old: Plain) -> Plain:
     """Columns that were folded in count as always there."""
     began, reviewed = old["first_values"], max(old["times"]["absorbed"], 64)
     since = min(old["older"]["until"], reviewed) if old["older"] else reviewed
+    counts = old["monitor"]["counts"]
+    misses = np.clip(1 - old["monitor"]["confidences"][: counts[JUDGED]], 0, 1)
+    usual = (misses.mean(), misses.var()) if len(misses) else (0, 0)
     return {
-        "watched": np.zeros(5),
+        "watched": np.array([min(len(misses), 512), *usual, 0, counts[ROWS]], np.float64),
         "run": np.array([-1.0, 1.0, 1.0]),
         "first_values": np.where(began < since, np.minimum(began, 0), began),
         "reviewed": reviewed,
