@@ -27,6 +27,7 @@ class Census:
 
     firsts: list[Batch] = field(default_factory=list)
     counts: Counter[Any] = field(default_factory=Counter)
+    masses: dict[Any, float] = field(default_factory=dict)  # the weight of each label's rows
     unlabelled: int = 0
     weighted: bool = False
     # What the reader of a file has to report
@@ -42,7 +43,9 @@ class Census:
             labels, codes = distinct_labels(block.labels)
             labelled = codes >= 0
             census.unlabelled += int(np.sum(~labelled))
-            census._count(dict(zip(labels, np.bincount(codes[labelled]).tolist(), strict=True)))
+            weights = None if block.weights is None else block.weights[labelled]
+            counts, masses = (np.bincount(codes[labelled], w).tolist() for w in (None, weights))
+            census._count(zip(labels, counts, masses, strict=True))
             census.firsts += seen.news(block if labelled.all() else block.take(labelled))
         return census
 
@@ -51,16 +54,18 @@ class Census:
         census, seen = cls(), _Seen()
         for part in parts:
             census.firsts += [news for batch in part.firsts for news in seen.news(batch)]
-            census._count(part.counts)
+            census._count((label, n, part.masses[label]) for label, n in part.counts.items())
             census.unlabelled += part.unlabelled
             census.weighted |= part.weighted
             census.bad_rows += part.bad_rows
             census.notes = [*census.notes, *part.notes][:MOST_NOTES]
         return census
 
-    def _count(self, counts: dict[Any, int]) -> None:
+    def _count(self, tallies: Iterable[tuple[Any, int, float]]) -> None:
         if len(self.counts) <= MAX_CLASSES:  # past that, the model refuses the table
-            self.counts.update(dict(islice(counts.items(), MAX_CLASSES + 1)))
+            for label, rows, mass in islice(tallies, MAX_CLASSES + 1):
+                self.counts[label] += rows
+                self.masses[label] = self.masses.get(label, 0.0) + mass
 
 
 class _Seen:

@@ -1,25 +1,28 @@
 """Running the learner's passes as Dask graphs."""
 
+import itertools
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import dask
 import numpy as np
 
+from evergrow.arrays import Floats
 from evergrow.dask.census import Census
 from evergrow.errors import InputError, UnsupportedError
+from evergrow.learners.base import Rows
 from evergrow.learners.growing import partitioned
 from evergrow.learners.growing.learner import GrowingLearner
-from evergrow.learners.growing.passes import Pass, Sums
 from evergrow.model import Batch, Model, Schema
 from evergrow.model.classes import Classes, LabelCase
 from evergrow.model.model import Encoded
 from evergrow.model.row_weights import nothing_labelled
 
 FAN_IN = 4  # answers that one task merges
+
+T = TypeVar("T")
 
 
 def check_method(model: Model) -> None:
@@ -41,17 +44,18 @@ def train(
     census: Census = _merged(counts, dask.delayed(Census.merged), client)
     if not census.firsts:
         raise nothing_labelled(census.unlabelled, census.weighted)
-    fresh, learner = _outline(model, census)
+    fresh, learner, masses = _outline(model, census)
     encoder = Encoder(fresh.schema, fresh.labels, fresh.label_case)
+    passes = itertools.count(1)
 
-    def run(step: Pass) -> Sums:
-        advance((step.number + 1) / (partitioned.ROUNDS + 3))
-        job = sealed((step, encoder))
+    def run(read: Callable[[int, Rows], T], merge: Callable[[list[T]], T]) -> T:
+        advance(next(passes) / (partitioned.PASSES + 2))  # with the census and the sample
+        job = sealed((read, encoder))
         answers = [dask.delayed(_answer)(job, i, part) for i, part in enumerate(parts)]
-        sums: Sums = _merged(answers, partial(dask.delayed(_merge), job), client)
-        return sums
+        merged: T = _merged(answers, dask.delayed(merge), client)
+        return merged
 
-    partitioned.fit(learner, np.array(fresh.counts), run)
+    learner.fit_partitions(np.array(fresh.counts), masses, run)
     vars(model).update(vars(fresh))
     return census
 
@@ -81,8 +85,8 @@ class Encoder:
                 yield X, y[y >= 0], labelled.weights
 
 
-def _outline(model: Model, census: Census) -> tuple[Model, GrowingLearner]:
-    """A model with the table's schema, classes and counts, and its learner, which is empty."""
+def _outline(model: Model, census: Census) -> tuple[Model, GrowingLearner, Floats]:
+    """A model with the table's schema and counts, its empty learner, and each class's weight."""
     fresh = model.empty_copy()
     fresh.fit(census.firsts)
     taught, learner = fresh.learner, GrowingLearner(settings=fresh.settings)
@@ -94,20 +98,16 @@ def _outline(model: Model, census: Census) -> tuple[Model, GrowingLearner]:
     fresh.rows_skipped = census.unlabelled
     from_file = census.firsts[0].from_file
     labels = fresh.labels.resolve(list(census.counts), from_file, fresh.label_case)
-    for label, rows in zip(labels, census.counts.values(), strict=True):
+    masses = np.zeros(len(fresh.counts))
+    for label, (given, rows) in zip(labels, census.counts.items(), strict=True):
         fresh.counts[fresh.labels.codes[label]] += rows
-    return fresh, learner
+        masses[fresh.labels.codes[label]] += census.masses[given]
+    return fresh, learner, masses
 
 
-def _answer(job: bytes, index: int, part: Iterable[Batch]) -> Sums:
-    step, encoder = pickle.loads(job)
-    sums: Sums = step(index, encoder(part))
-    return sums
-
-
-def _merge(job: bytes, answers: list[Sums]) -> Sums:
-    sums: Sums = pickle.loads(job)[0].merged(answers)
-    return sums
+def _answer(job: bytes, index: int, part: Iterable[Batch]) -> Any:
+    read, encoder = pickle.loads(job)
+    return read(index, encoder(part))
 
 
 def _merged(answers: list[Any], merge: Callable[[Any], Any], client: Any) -> Any:

@@ -45,6 +45,10 @@ class Ensemble:
     def room_left(self, room: Room) -> Room:
         return replace(room, n_bytes=room.n_bytes - self._seen_bytes).less(self.predictor.layers)
 
+    def knowing_more_than(self, rows: int) -> list[Layer]:
+        slots = np.flatnonzero(self.support > CLEARLY_MORE * rows)
+        return [layer for slot in slots for layer in self.predictor.slots[slot]]
+
     def add_class(self, prior: float) -> None:
         self._change_all(lambda predictor: predictor.with_class(prior))
         np.minimum(self.support, 1, out=self.support)  # the next fit will know more

@@ -21,6 +21,9 @@ from evergrow.learners.growing.gaussians.metric import as_rows
 from evergrow.learners.growing.history import History
 from evergrow.learners.growing.layer import Effort
 from evergrow.learners.growing.mixing import Mixing
+from evergrow.learners.growing.objective import LogLoss
+from evergrow.learners.growing.partitioned import FEWEST_HELD, Draw, Run, whole_table
+from evergrow.learners.growing.polishing import Surface
 from evergrow.learners.growing.reserve import Reserve, Rows
 from evergrow.learners.growing.schedule import Schedule
 from evergrow.learners.growing.settings import GrowingSettings
@@ -158,6 +161,32 @@ class GrowingLearner(Learner):
             self.take_in(Rows.of(X, y, weights, self.tallies.rows))
         self.settle()
         self.tallies.begin()
+
+    @one_blas_thread()
+    def fit_partitions(self, counts: Ints, masses: Floats, run: Run) -> None:
+        """As `fit`, for a table whose classes have so many rows and so much weight.
+
+        If the reserve cannot hold it, a sample is settled and then polished over every row.
+        """
+        n_rows, room = int(counts.sum()), self._budget(more_classes=len(counts)).rows
+        if n_rows <= room:
+            self.fit(whole_table(run))
+            return
+        self._add_classes(len(counts) - 1)
+        seed, weights = self.settings.random_state, self._class_weights().for_masses(masses)
+        draw = Draw.of(seed, counts, masses, weights, room, self.n_columns)
+        sample, held = draw.samples(run, n_rows)
+        self.take_in(sample)
+        self.tallies.note_taken(n_rows - len(sample))
+        self.tallies.note_dropped(n_rows - len(sample))
+        self.class_counts = counts.copy()
+        self.fit([])
+        ensemble, predictor = self.ensemble, self.ensemble.predictor
+        fitted = Surface(LogLoss(len(counts)), predictor.prior, predictor.slots[LONG])
+        if len(held) >= FEWEST_HELD and (best := draw.polished(run, fitted, held)) is not fitted:
+            ensemble.install(LONG, best.layers)
+            ensemble.support[LONG] = n_rows
+            ensemble.mixing.settle(best.objective.confidences(best.scores(held.X), held.y))
 
     def take_in(self, rows: Rows) -> None:
         """Only store rows. The reserve is thinned at the same rows, whatever the batches."""
@@ -314,7 +343,11 @@ class GrowingLearner(Learner):
         rows, weights = self._about_to_change().rows, self._class_weights()
         table = window_table(rows, window.start, weights, *columns, prior, effort, rng)
         orders = window.orders(now, self.settings.units, effort.thorough)
-        room = self._budget().room_for(slot, effort.thorough, ensemble.predictor)
+        budget = self._budget()
+        room = budget.room_for(slot, effort.thorough, ensemble.predictor)
+        if polished := ensemble.knowing_more_than(budget.rows):  # no fit could make up for them
+            other = ensemble.predictor.slots[LONG + RECENT - slot]
+            room = room.within(budget.layers.less(list({*polished, *other})))
         fit = fit_layers(table, effort, orders, room, rng)
         if slot == LONG:
             ensemble.make_way_for_long(effort.worth * len(table), schedule.anchored, now)

@@ -30,12 +30,17 @@ def draw(priorities: Floats, size: int, rng: np.random.Generator) -> tuple[Ints,
     return drawn, np.clip(priorities[drawn] / threshold, 1e-12, 1)
 
 
+def floor_share(size: float, n_classes: int) -> float:
+    """The least share of a sample that each class gets."""
+    return min(CLASS_FLOOR / size, 0.5 / n_classes)
+
+
 def draw_with_floor(
     priorities: Floats, y: Ints, size: int, rng: np.random.Generator
 ) -> tuple[Ints, Floats]:
     """As `draw`, with a rare class's priorities raised until it can expect `CLASS_FLOOR` rows."""
     masses = np.bincount(y, priorities)
-    floor = min(CLASS_FLOOR / size, 0.5 / np.count_nonzero(masses)) * masses.sum()
+    floor = floor_share(size, int(np.count_nonzero(masses))) * masses.sum()
     return draw(priorities * np.maximum(floor / np.where(masses, masses, 1), 1)[y], size, rng)
 
 
