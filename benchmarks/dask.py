@@ -18,6 +18,7 @@ import dask
 import dask.array as da
 import numpy as np
 from distributed import wait
+from sklearn.metrics import log_loss
 from threadpoolctl import threadpool_limits
 
 from evergrow import GrowingRBFClassifier
@@ -30,7 +31,9 @@ TRAINING_ROWS = {"shuttle": 43_500, "letter": 16_000}
 
 class Run(NamedTuple):
     accuracy: float
+    log_loss: float
     neurons: int
+    trees: int
     seconds: float
     driver_seconds: float  # of CPU, in the thread that settles and solves
     peak: float  # MB, in the process of the driver and the scheduler
@@ -65,36 +68,38 @@ def measured(learn):
     unit = 1 if sys.platform == "darwin" else 1024
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
     accuracy = 100 * model.score(test[:, :-1], test[:, -1])
-    return Run(accuracy, model.n_neurons_, *seconds, peak, model.predict_proba(test[:999, :-1]))
+    chances = model.predict_proba(test[:, :-1])
+    sizes = model.n_neurons_, model.model_.learner.n_trees
+    return Run(accuracy, log_loss(test[:, -1], chances), *sizes, *seconds, peak, chances[:999])
 
 
-def alone(rows):
+def alone(settings, rows):
     table = generated(rows).compute(scheduler="synchronous")
     X, y = np.ascontiguousarray(table[:, :-1]), table[:, -1].astype(int)
     GrowingRBFClassifier().fit(X[:2000], y[:2000])
-    return measured(lambda: GrowingRBFClassifier().fit(X, y))
+    return measured(lambda: GrowingRBFClassifier(**settings).fit(X, y))
 
 
-def on_cluster(rows, workers, by_class=False, kill_after=None):
+def on_cluster(settings, rows, workers, by_class=False, kill_after=None):
     with connected("local", workers) as client:
 
         def learn(table, **parameters):
             return fit(table[:, :-1], table[:, -1].astype(int), client=client, **parameters)
 
-        learn(generated(4000), max_memory=100_000)  # every process loads its kernels
+        learn(generated(8000), max_memory=200_000)  # every process loads its kernels
         table = client.persist(generated(rows, by_class))
         with client.as_current():
             wait(table)
         if kill_after:
             victim = min(client.run(os.getpid).values())
             threading.Timer(kill_after, os.kill, [victim, signal.SIGKILL]).start()
-        run = measured(lambda: learn(table))
+        run = measured(lambda: learn(table, **settings))
         if kill_after and run.seconds <= kill_after:
             raise RuntimeError("the fit ended before a worker was killed")
         return run
 
 
-def real_sets(splits):
+def real_sets(settings, splits):
     print(
         "| Set | One machine % | Cluster % | Cluster, a class a partition % |\n" + "|---" * 4 + "|"
     )
@@ -105,10 +110,10 @@ def real_sets(splits):
                 train, test = np.split(np.random.default_rng(seed).permutation(len(y)), [rows])
                 by_class = train[np.argsort(y[train], kind="stable")]
                 sizes = tuple(np.unique(y[train], return_counts=True)[1].tolist())
-                models = [GrowingRBFClassifier().fit(X[train], y[train])]
+                models = [GrowingRBFClassifier(**settings).fit(X[train], y[train])]
                 for order, chunks in ((train, rows // 8), (by_class, sizes)):
                     parts = da.from_array(X[order], chunks=(chunks, -1))
-                    models.append(fit(parts, y[order], client=client))
+                    models.append(fit(parts, y[order], client=client, **settings))
                 scores.append([100 * model.score(X[test], y[test]) for model in models])
             print(f"| {name} | " + " | ".join(f"{s:.2f}" for s in np.mean(scores, 0)) + " |")
     sys.stdout.flush()
@@ -125,23 +130,29 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rows", type=int, default=5_000_000, help="0 skips the generated rows")
     parser.add_argument("--splits", type=int, default=2, help="0 skips shuttle and letter")
+    parser.add_argument("--max-memory", type=int, help="in bytes; the default otherwise")
+    parser.add_argument("--brief", action="store_true", help="only one machine and two workers")
     options = parser.parse_args()
+    settings = {"max_memory": options.max_memory} if options.max_memory else {}
     if options.splits:
-        in_new_process(real_sets, options.splits)
+        in_new_process(real_sets, settings, options.splits)
     if not (rows := options.rows):
         return
 
     def show(name, function, *arguments):
-        run = in_new_process(function, *arguments)
+        run = in_new_process(function, settings, *arguments)
         times = f"{run.seconds:.1f} | {run.driver_seconds:.1f} | {run.peak:.0f}"
-        print(f"| {name} | {run.accuracy:.2f} | {run.neurons:,} | {times} |", flush=True)
+        model = f"{run.accuracy:.2f} | {run.log_loss:.4f} | {run.neurons:,} | {run.trees:,}"
+        print(f"| {name} | {model} | {times} |", flush=True)
         return run
 
-    print(f"\n| {rows:,} rows | Accuracy % | Neurons | Fit s | Driver CPU s | Driver peak MB |")
-    print("|---" * 6 + "|")
+    columns = "Accuracy % | Log loss | Neurons | Trees | Fit s | Driver CPU s | Driver peak MB"
+    print(f"\n| {rows:,} rows | {columns} |\n" + "|---" * 8 + "|")
     show("one machine, table in memory", alone, rows)
-    one = show("one worker", on_cluster, rows, 1)
     two = show("two workers", on_cluster, rows, 2)
+    if options.brief:
+        return
+    one = show("one worker", on_cluster, rows, 1)
     show("two workers, a class a partition", on_cluster, rows, 2, True)
     killed = show("two workers, one killed", on_cluster, rows, 2, False, two.seconds / 3)
     show("two workers, a tenth of the rows", on_cluster, rows // 10, 2)
