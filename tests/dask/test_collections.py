@@ -12,7 +12,7 @@ from evergrow.dask import fit, predict, predict_proba
 from evergrow.dask.census import Census
 from evergrow.model import Batch
 
-SMALL = {"max_memory": 80_000}  # so that a few thousand rows need rounds
+SMALL = {"max_memory": 80_000}  # so that a few thousand rows need polishing
 
 
 @pytest.fixture(autouse=True)
@@ -88,6 +88,17 @@ def test_predictions_keep_the_index_and_suit_any_method(plants):
     with pytest.raises(InputError, match="lacks"):
         predict(model, frame[["height"]])
     assert len(predict(model, frame[["height"]], allow_absent=True).compute()) == 200
+
+
+@pytest.mark.parametrize("labels", [["ash", "birch"], [7, 9], [False, True]])
+def test_predictions_are_written_to_parquet(plants, labels, tmp_path):
+    table = plants(200)
+    table["kind"] = np.where(table.kind == "ash", *labels)
+    dd.from_pandas(table, 2).to_parquet(tmp_path / "parts")
+    frame = dd.read_parquet(tmp_path / "parts")
+    model = fit(frame, "kind", class_weight="balanced")
+    frame.assign(prediction=predict(model, frame)).to_parquet(tmp_path / "answers")
+    assert pd.read_parquet(tmp_path / "answers").prediction.tolist() == table.kind.tolist()
 
 
 def test_the_census_of_an_id_column_is_bounded():

@@ -171,5 +171,6 @@ def _answers(part: Any, sealed_model: bytes, question: str, allow_absent: bool) 
     import pandas as pd
 
     if answers.ndim == 1:
-        return pd.Series(answers, part.index, name="prediction")
+        # From the classes, since pandas cannot tell from no rows that their labels are text.
+        return pd.Series(answers, part.index, pd.Series(model.classes).dtype, "prediction")
     return pd.DataFrame(answers, part.index, model.classes)
