@@ -143,7 +143,7 @@ class GrowingRBFClassifier(base.Classifier):
             settings.units,
             settings.label_delay or 0,
         )
-        model.next_row = True
+        model.next_row, model.labels = True, model.labels.for_python()
         loaded.model = model
         return loaded
 

@@ -65,11 +65,12 @@ def test_a_number_among_text_is_refused_in_bulk_too(new_session):
     assert ["error" in reply for reply in replies] == [False, False, True, False]
 
 
-def test_ids_are_handed_back_and_dates_left_out(new_session):
+def test_ids_are_handed_back_and_dates_learned(new_session):
     session = new_session()
     row = {"id": "r1", "at": "2024-05-01T10:00:00Z", "size": {"x": 1}, "Y": "a"}
     assert ask(session, row, row)[1] == {"id": "r1", "prediction": "a"}
-    assert session.model.schema.names == ("size.x",)
+    assert session.model.schema.names == ("at", "size.x")
+    assert list(session.model.schema.time_columns) == ["at"]
 
 
 @pytest.mark.parametrize(

@@ -39,8 +39,9 @@ def test_a_misread_name_label_or_category_is_refused(lab, encoding, text):
 
 def test_a_misread_first_file_or_part_is_noticed(lab):
     save("mac.csv", HEADER + ROWS, "mac_roman")
+    save("dos.csv", HEADER + ROWS, "cp850")
     assert "--encoding" in lab.refused("train first.csv mac.csv --target state -o n.evg")
-    lab.ok("train mac.csv --target state -o n.evg")
+    lab.ok("train dos.csv --target state -o n.evg")
     assert "--encoding" in lab.refused("update n.evg first.csv")
 
 
@@ -65,8 +66,10 @@ def test_texts_that_look_the_same_teach_the_same(lab, respell):
 
 
 def test_new_categories_and_labels_are_reported(lab):
-    save("next.csv", HEADER + "1,Bern,léger\n2,bern,grave\n")
-    assert "new to the model: 'bern'" in lab.ok("predict m.evg next.csv").stderr
+    save("next.csv", HEADER + "1,Bern,léger\n2,bern,grave\n3,Thun,léger\n")
+    notes = lab.ok("predict m.evg next.csv").stderr
+    assert "new to the model: 'Thun'\n" in notes
+    assert "by case, as 'bern' from 'Bern'" in notes
     assert "has not learned: grave" in lab.ok("evaluate m.evg next.csv").stderr
     assert lab.ok("predict m.evg first.csv").stderr == ""
 

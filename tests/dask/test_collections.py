@@ -90,7 +90,8 @@ def test_predictions_keep_the_index_and_suit_any_method(plants):
     assert len(predict(model, frame[["height"]], allow_absent=True).compute()) == 200
 
 
-def test_the_census_of_an_id_column_is_bounded():
+def test_the_census_of_an_id_column_is_bounded(monkeypatch):
+    monkeypatch.setattr("evergrow.dask.census.MAX_CATEGORIES", 2000)
     names = np.char.add("n", np.arange(20_000).astype(str)).astype(object)
     parts = [Batch.from_data(part[:, None], np.zeros(5000)) for part in np.split(names, 4)]
     census = Census.merged([Census.of([part]) for part in parts])

@@ -41,6 +41,15 @@ def state(model):
         json.dumps(saved),
         {name: array.tobytes() for name, array in arrays.items()},
         (schema.names, schema.undecided, {j: c.values for j, c in schema.categories.items()}),
+        (schema.times, schema.cycles, schema.latest),
         (model.labels.learned, model.labels.declared, list(model.counts)),
         (model.rows_skipped, dict(model.ignored)),
     )
+
+
+def visits(n_rows, seed=0, start="2021-01-01"):
+    """Two years in which weekends and late hours are busy."""
+    rng = np.random.default_rng(seed)
+    seen = pd.Timestamp(start) + pd.to_timedelta(rng.integers(0, 730 * 1440, n_rows), "min")
+    y = np.where((seen.weekday >= 5) | (seen.hour >= 18), "busy", "calm")
+    return pd.DataFrame({"dose": rng.normal(size=n_rows).round(2), "seen": seen}), y

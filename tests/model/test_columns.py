@@ -5,6 +5,7 @@ import pytest
 from evergrow import GrowingRBFClassifier, load
 from evergrow.errors import InputError
 from evergrow.model import Batch, Model
+from evergrow.model.cells import Declared
 from tests.model.support import patients, state
 
 FRAME, Y = patients()
@@ -110,7 +111,7 @@ def test_a_column_keeps_its_kind(model):
 
 def test_categories_from_a_file_match_those_of_a_frame():
     labels, values = np.array(["a", "b"]), np.array([[0.0, 0.0], [1.0, 1.0]])
-    text = {0: ["3", "4.0"], 1: ["TRUE", "FALSE"]}
+    text = {0: Declared(["3", "4.0"]), 1: Declared(["TRUE", "FALSE"])}
     model = Model.create()
     model.learn(Batch(values, ("site", "smoker"), text, labels, from_file=True))
     batch = Batch.from_data(pd.DataFrame({"site": [4, 3], "smoker": [False, True]}))
@@ -119,7 +120,7 @@ def test_categories_from_a_file_match_those_of_a_frame():
 
 def test_endless_categories_are_bounded_and_do_not_stop_the_stream():
     frame = pd.DataFrame({"id": [f"row {i}" for i in range(1200)], "x": np.arange(1200) % 2})
-    model = Model.create()
+    model = Model.create(max_memory=2**19)
     assert model.learn(Batch.from_data(frame, frame.x)).full_columns == ("id",)
-    assert len(model.schema.categories[0]) == 1000
+    assert 2**16 < model.schema.category_bytes <= 2**17
     assert model.rows_learned == 1200

@@ -104,7 +104,8 @@ def test_masked_cells_are_missing():
 
 
 def test_codes_in_a_text_array_keep_their_zeros():
-    assert Batch.from_data(np.array([["007", "2"]])).categories == {0: ["007"]}
+    schema = GrowingRBFClassifier().fit(np.array([["007", "2"]]), [0]).model_.schema
+    assert {j: known.values for j, known in schema.categories.items()} == {0: ["007"]}
 
 
 def test_a_categorical_dtype_makes_categories_of_anything():
@@ -126,9 +127,10 @@ def test_a_categorical_dtype_makes_categories_of_anything():
         (sparse.csr_array([[0, 1], [0, np.inf]]), "'x1' holds an infinite value"),
         ([[1], [1e308]], "the limit is 1e\\+100"),
         ([[1], [10**400]], "too large"),
-        ([[1.5], ["?"]], "mixes numbers with the text '\\?'"),
-        (pd.DataFrame({"bmi": ["20.5", "n/a"]}), "'bmi' holds numbers but has the text 'n/a'"),
-        (pd.DataFrame({"day": pd.to_datetime(["2020-01-01"] * 2)}), "'day' holds a date"),
+        ([[1.5], ["tall"]], "holds numbers but has the text 'tall'"),
+        (pd.DataFrame({"bmi": ["20.5", "1_0"]}), "'bmi' holds numbers but has the text '1_0'"),
+        (pd.DataFrame({"day": ["2020-01-01", "2020-02-30"]}), "'day' .* '2020-02-30'"),
+        (pd.DataFrame({"day": ["01/02/2020", "03/02/2020"]}), "may be 2020-02-01 or 2020-01-02"),
         (pl.DataFrame({"tags": [[1], [2, 3]]}), "'tags' holds a list"),
         (pd.DataFrame([[1, 2], [3, 4]], columns=["a", "a"]), "more than one column"),
         (pl.LazyFrame({"a": [1, 2]}), "collect"),
@@ -141,9 +143,14 @@ def test_bad_tables_are_refused_in_one_line(X, message):
 
 
 def test_a_bad_first_cell_does_not_turn_numbers_into_categories():
-    frame = pd.DataFrame({"bmi": ["?"] + [f"{i}.5" for i in range(39)]})
-    with pytest.raises(InputError, match="'bmi' has numbers such as"):
+    frame = pd.DataFrame({"bmi": ["x"] + [f"{i}.5" for i in range(39)]})
+    with pytest.raises(InputError, match="'bmi' holds numbers but has the text 'x'"):
         GrowingRBFClassifier().fit(frame, np.arange(40) % 2)
+
+
+def test_numbers_beside_many_words_are_refused():
+    with pytest.raises(InputError, match="mixes numbers or dates with the text 'low'"):
+        GrowingRBFClassifier().fit([[1.5], ["low"], ["high"]], [0, 1, 0])
 
 
 def test_a_single_row_must_be_a_dict():

@@ -48,7 +48,7 @@ def test_dicts_one_by_one_give_the_same_model_within_its_memory():
         single.learn(Batch.from_row(row, label))
         assert single.n_bytes <= 2**16
     assert state(single) == state(whole)
-    assert 2**14 - 200 < single.schema.category_bytes <= 2**14
+    assert 2**14 - single.schema.spare - 200 < single.schema.category_bytes <= 2**14
 
 
 def test_test_then_train_is_predict_then_learn():
@@ -73,7 +73,7 @@ def test_test_then_train_gives_the_dtype_of_the_classes_once_it_can():
 
 @pytest.mark.parametrize("call", ["fit", "partial_fit", "test_then_train"])
 @pytest.mark.parametrize(
-    ("cell", "label"), [(np.inf, "new"), ("?", "new"), (1.0, 0.5), (1.0, ["a"])]
+    ("cell", "label"), [(np.inf, "new"), ("tall", "new"), (1.0, 0.5), (1.0, ["a"])]
 )
 def test_a_batch_that_is_bad_in_its_last_row_changes_nothing(call, cell, label):
     frame, y = patients()

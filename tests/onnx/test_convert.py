@@ -13,6 +13,7 @@ from evergrow.errors import InputError, LimitError
 from evergrow.learners import METHODS
 from evergrow.model import Batch, Model
 from evergrow.onnx import convert, export, graph, to_onnx
+from tests.model.support import visits
 
 every_method = pytest.mark.parametrize("method", METHODS)
 
@@ -136,7 +137,25 @@ def test_neurons_on_gross_outliers(method):
 def test_a_column_with_more_categories_than_are_kept():
     random = np.random.default_rng(0)
     X = pd.DataFrame({"code": [f"c{i}" for i in range(1200)], "x": random.normal(size=1200)})
-    assert_agrees(fitted(X, X.x > 0), X)
+    assert_agrees(fitted(X, X.x > 0, max_memory=2**19), X)
+
+
+@pytest.mark.parametrize("method", ["growing", "elm"])
+@pytest.mark.parametrize("float32", [False, True])
+def test_dates_and_times_are_fed_as_seconds(method, float32):
+    def table(n_rows, start):
+        X, y = visits(n_rows, start=start)
+        X = X.assign(ward=np.where(X.dose > 0, "up", "down"), stay=X.seen - X.seen.dt.normalize())
+        X.loc[3, ["seen", "stay"]] = None
+        return X[["seen", "ward", "stay"]], y
+
+    model = fitted(*table(300, "1969-01-01"), method)
+    X = table(100, "1970-01-01")[0]  # half of it is past the last date learned
+    seconds = X.assign(
+        seen=(X.seen - pd.Timestamp(0)).dt.total_seconds(), stay=X.stay.dt.total_seconds()
+    )
+    found = run(to_onnx(model, float32=float32), seconds)[1]
+    np.testing.assert_allclose(found, model.probabilities(Batch.from_data(X)), atol=1e-4)
 
 
 @pytest.mark.parametrize(

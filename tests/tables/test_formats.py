@@ -18,12 +18,13 @@ RECORDS = [
     [None, "blue", False, date(2024, 1, 3), 2],
     [3.0, None, True, date(2024, 1, 4), None],
 ]
-ROWS = [[1.5, "red", 1], [None, "blue", 0], [3, None, 1]]
+DAYS = [(19_724 + i) * 86_400 for i in range(3)]
+ROWS = [[1.5, "red", 1, DAYS[0]], [None, "blue", 0, DAYS[1]], [3, None, 1, DAYS[2]]]
 
 
 def check(table):
-    assert (table.features, table.rows, table.labels) == (NAMES[:3], ROWS, ["1", "2", None])
-    assert table.ignored == {"day": "date or time"}
+    assert (table.features, table.rows, table.labels) == (NAMES[:4], ROWS, ["1", "2", None])
+    assert (table.ignored, list(table.layout.times)) == ({}, ["day"])
 
 
 def test_parquet(tmp_path, write, read, monkeypatch):
@@ -88,7 +89,8 @@ def test_arff(write, read):
         "1.5,2,2024-01-02,'y y'\n?,1,2024-01-03,x\n{2 2024-01-04}\n"
     )
     table = read(write(text))
-    assert (table.rows, table.labels) == ([[1.5, "2"], [None, "1"], [0, "1"]], ["y y", "x", "x"])
+    assert table.rows == [[1.5, "2", DAYS[0]], [None, "1", DAYS[1]], [0, "1", DAYS[2]]]
+    assert table.labels == ["y y", "x", "x"]
     with pytest.raises(InputError, match=r"line 11: not valid ARFF \(bad nominal value"):
         read(write(text + "1,3,2024-01-05,x\n"))
 

@@ -11,7 +11,7 @@ from evergrow.tables import ReadOptions
 @click.argument("data")
 @reading_options
 def show(data, reading: Reading):
-    assert set(reading.options) == {field.name for field in fields(ReadOptions)}
+    assert set(reading.options) == {field.name for field in fields(ReadOptions)} - {"header_has"}
     with reading.open(data) as table:
         layout = reading.layout(table)
         batch = table.read(layout)

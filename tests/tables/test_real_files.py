@@ -20,7 +20,7 @@ ALGERIAN = "Algerian_forest_fires_dataset_UPDATE.csv"
         ("column_3C_weka.arff", None, 6, [60, 100, 150]),
         ("Raisin_Dataset.xlsx", None, 7, [450, 450]),
         ("heart_scale", None, 13, [120, 150]),
-        ("penguins_raw.csv", "Species", 12, [68, 124, 152]),
+        ("penguins_raw.csv", "Species", 13, [68, 124, 152]),
         ("seeds_dataset.txt", None, 7, [70] * 3),
         ("segmentation.data", None, 19, [30] * 7),
     ],

@@ -2,21 +2,23 @@
 
 import json
 import math
-import re
 from collections.abc import Callable, Container, Iterator, Sequence
+from contextlib import suppress
+from datetime import timedelta
 from typing import Any, NamedTuple
 
 from evergrow.errors import InputError, LimitError
 from evergrow.model import Model
 from evergrow.model.cells import shown, spelling
+from evergrow.model.columns.missing import NO_LABEL, NO_TEXT, is_marker
+from evergrow.model.columns.numbers import BadCellError, read_number
+from evergrow.model.columns.times import DATE, EPOCH, Times
 from evergrow.model.row_weights import read_weight
-from evergrow.tables.cells import NO_LABEL, NO_NUMBER, NO_TEXT
 from evergrow.tables.columns import ID, ROW_NUMBER, Column
 from evergrow.tables.options import MAX_LINE
 
-MAX_IGNORED = 1_000  # keys remembered as ids or dates; any more are judged anew on each line
+MAX_IGNORED = 1_000  # keys remembered as ids or free text; any more are judged anew on each line
 NESTED = frozenset({dict, list})
-NUMBER = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d+)?")  # 008 is a code
 ABSENT = object()  # a line without the weight's key counts as 1, but null is a missing weight
 
 decode = json.JSONDecoder(parse_constant=lambda word: None if word == "NaN" else float(word)).decode
@@ -36,7 +38,7 @@ class RowParser:
     """Reads lines for a model. `tell` hears of each key that is left out.
 
     Ids are carried, with the keys in `carry`. Those in `keep` are learned though they look like
-    ids or dates, and those in `text` are categories though they look like numbers. A labelled
+    ids, and those in `text` are categories though they look like numbers. A labelled
     line that has the model's weight column is weighed by it, unless not `weighted`.
     """
 
@@ -51,6 +53,7 @@ class RowParser:
         text: Sequence[str] = (),
         na_label: bool = False,
         weighted: bool = True,
+        date_order: str | None = None,
     ) -> None:
         self.text, self.na_label, keep = set(text), na_label, [*keep, *text]
         self.model, self.keep, self.tell = model, set(keep), tell
@@ -64,13 +67,12 @@ class RowParser:
             model.ignored.pop(key, None)
         ids = [key for key, reason in model.ignored.items() if reason in (ID, ROW_NUMBER)]
         self.carry = list(dict.fromkeys([*ids, *carry]))
-        self.lines = 0
+        self.lines, self.date_order = 0, date_order
         self.refresh()
 
     def refresh(self) -> None:
         """Take note of the model's columns, after it has learned."""
         self.columns = frozenset(self.model.schema.names)
-        self.text_columns = self.text.union(self.model.schema.text_columns)
 
     def parse(self, lines: list[bytes], labelled: bool) -> Iterator[Row]:
         """A row for each line that is not blank. Unless `labelled`, labels are passed over."""
@@ -83,8 +85,7 @@ class RowParser:
         carried: dict[str, Any] = {}
         try:
             cells = read_object(line)
-            kinds = set(map(type, cells.values()))
-            if nested := not NESTED.isdisjoint(kinds):
+            if not NESTED.isdisjoint(map(type, cells.values())):
                 cells = flatten(cells, {*self.columns, *self.carry, self.target, self.weight})
             if self.carry:
                 carried = self._carried(cells)
@@ -94,8 +95,8 @@ class RowParser:
                 if self.weight is not None:
                     weight = self._pop_weight(cells, self.weight)
                 label = self._sort_other_keys(cells, label, carried)
-            if nested or str in kinds or self.text:
-                self._read_text(cells)
+            if self.text:
+                cells |= {k: spelling(cells[k]) for k in self.text if cells.get(k) is not None}
             if not cells:
                 raise InputError("the row has no cell to go by")
             label = self._label(label) if labelled else None
@@ -113,28 +114,6 @@ class RowParser:
         found = {key: cells.pop(key) for key in sorted(others) if key.casefold() == name.casefold()}
         return found.get(name, next(iter(found.values()), ABSENT))
 
-    def _read_text(self, cells: dict[str, Any]) -> None:
-        """Quoted cells mean what they do in a file, since converters from CSV quote them all."""
-        for key, cell in cells.items():
-            if type(cell) is not str:
-                if key in self.text and cell is not None:
-                    cells[key] = spelling(cell)
-                continue
-            cell = cell.strip()
-            if key in self.text_columns:
-                missing = cell.lower() in NO_TEXT and not self._is_category(key, cell)
-                cells[key] = None if missing else cell
-            elif NUMBER.fullmatch(cell):
-                cells[key] = float(cell)
-            else:
-                missing = cell.lower() in (NO_NUMBER if key in self.columns else NO_TEXT)
-                cells[key] = None if missing else cell
-
-    def _is_category(self, key: str, cell: str) -> bool:
-        schema = self.model.schema
-        known = schema.categories.get(schema.names.index(key)) if key in self.columns else None
-        return known is not None and known.find(cell) is not None
-
     def _carried(self, cells: dict[str, Any]) -> dict[str, Any]:
         carried = {key: cells[key] for key in self.carry if key in cells}
         if not {str, int}.issuperset(map(type, carried.values())):
@@ -150,9 +129,14 @@ class RowParser:
         for key in [key for key in cells if key not in self.columns]:
             if key.casefold() == target.casefold() and label is None:
                 label = cells.pop(key)
-            elif key in ignored or key in carried or _is_missing(cells[key]):
+            elif (
+                key in ignored
+                or key in carried
+                or cells[key] is None
+                or is_marker(cells[key], NO_TEXT)
+            ):
                 del cells[key]
-            elif reason := self._reason_to_ignore(key, cells[key]):
+            elif reason := self._judge(key, cells):
                 if reason in (ID, ROW_NUMBER):
                     carried[key] = cells[key]
                 del cells[key]
@@ -162,10 +146,14 @@ class RowParser:
                     self.tell(f"Ignoring {shown(key)} ({reason}); --keep uses it anyway.")
         return label
 
-    def _reason_to_ignore(self, key: str, cell: Any) -> str | None:
-        if key in self.keep or cell in (math.inf, -math.inf):  # the model refuses infinity
+    def _judge(self, key: str, cells: dict[str, Any]) -> str | None:
+        """The reason to leave a new key out. A number that stands for a date is made one."""
+        if key in self.keep or cells[key] in (math.inf, -math.inf):  # the model refuses infinity
             return None
-        return Column(key, [spelling(cell)], missing=()).reason_to_ignore
+        column = Column(key, [spelling(cells[key])], missing=())
+        if column.kind == DATE and not column.is_text:
+            cells[key] = EPOCH + timedelta(seconds=Times(DATE).read(cells[key]))
+        return column.reason_to_ignore
 
     def _label(self, label: Any) -> str | None:
         if label is None:
@@ -187,12 +175,9 @@ class RowParser:
 
 
 def _weight(cell: Any) -> float:
-    quoted = type(cell) is str and NUMBER.fullmatch(cell.strip())
-    return read_weight(float(cell) if quoted else cell)
-
-
-def _is_missing(cell: Any) -> bool:
-    return cell is None or (type(cell) is str and cell.strip().lower() in NO_TEXT)
+    with suppress(BadCellError):
+        cell = read_number(cell) if type(cell) is str and not is_marker(cell) else cell
+    return read_weight(cell)
 
 
 def read_object(line: bytes) -> dict[str, Any]:

@@ -8,7 +8,8 @@ from evergrow.answering.questions import Questions
 from evergrow.answering.rows import Row, RowParser, encode
 from evergrow.errors import InputError, UnsupportedError
 from evergrow.model import Batch
-from evergrow.model.cells import object_array, shown
+from evergrow.model.cells import Declared, object_array, shown
+from evergrow.model.columns.times import needs_order
 
 TRUTH = {"True": True, "true": True, "False": False, "false": False}
 
@@ -23,7 +24,7 @@ class Session:
         self.learned = self.answered = self.refused = 0
         self._labels_only = questions == Questions()
         self._seen_labels: set[str | None] = {None}
-        self._text_columns = self.model.schema.text_columns
+        self._note_columns()
 
     def reply(self, lines: list[bytes]) -> str:
         """A line of JSON for each row."""
@@ -46,12 +47,20 @@ class Session:
             replies += self._reply_to_run(run)
         return "".join(f"{encode(reply)}\n" for reply in replies)
 
+    def _note_columns(self) -> None:
+        schema = self.model.schema
+        self._text_columns = schema.text_columns
+        self._unordered = [name for name, times in schema.time_columns.items() if not times.order]
+
     def _goes_alone(self, row: Row, new_keys: bool) -> bool:
         # A new class or column changes how later lines are read, and a learner may refuse it.
         if row.error or row.label not in self._seen_labels or (row.label and new_keys):
             return True
         # Only test-then-train can answer between two rows of a batch.
         if row.label and not self._labels_only:
+            return True
+        # The first date that shows its order settles it for later lines, and not for earlier ones.
+        if any(needs_order(row.cells.get(name)) for name in self._unordered):
             return True
         # Beside text, a stray number would pass for a category.
         return any(type(row.cells.get(name)) in (float, bool) for name in self._text_columns)
@@ -83,7 +92,12 @@ class Session:
     def _answer(self, rows: list[Row]) -> list[dict[str, Any]]:
         model = self.model
         batch = Batch.from_data(rows[0].cells if len(rows) == 1 else [row.cells for row in rows])
-        batch.from_file = True
+        batch.from_file, batch.date_order = True, self.parser.date_order
+        if self.parser.text and (names := batch.names):
+            batch.categories = {
+                j: Declared(values) if names[j] in self.parser.text else values
+                for j, values in batch.categories.items()
+            }
         batch.labels = object_array([row.label for row in rows])
         if self.parser.weight is not None and any(row.weight is not None for row in rows):
             batch.weights = np.array([1.0 if row.weight is None else row.weight for row in rows])
@@ -116,8 +130,8 @@ class Session:
         self.learned += model.rows_learned - rows
         taught = batch.without_weightless().labels
         self._seen_labels.update(() if taught is None else taught.tolist())
-        self._text_columns = model.schema.text_columns
         if model.schema is not schema:
+            self._note_columns()
             self.parser.refresh()
         if len(model.schema.names) > len(columns):
             self.tell(f"New columns: {shown(list(model.schema.names[len(columns) :]))}")

@@ -27,7 +27,8 @@ def command(path: Path, neurons: bool, as_json: bool) -> None:
     learner: Any = model.learner
     summary = model.summary() | {"file_size": path.stat().st_size}
     if model.rows_learned and hasattr(learner, "relevance"):
-        relevance = zip(model.schema.names, learner.relevance().tolist(), strict=True)
+        scores = model.schema.by_column(learner.relevance())
+        relevance = zip(model.schema.names, scores.tolist(), strict=True)
         summary["relevance"] = dict(sorted(relevance, key=lambda pair: -pair[1]))
     if neurons:
         if not hasattr(learner, "neurons"):
@@ -35,7 +36,8 @@ def command(path: Path, neurons: bool, as_json: bool) -> None:
         summary["centres"] = []
         if model.rows_learned:
             centres, codes = learner.neurons()
-            pairs = zip(model.labels.by_code[codes], model.schema.decode(centres), strict=True)
+            decoded = model.schema.decode(centres[:, model.schema.slots])
+            pairs = zip(model.labels.by_code[codes], decoded, strict=True)
             summary["centres"] = [{"class": label, "centre": centre} for label, centre in pairs]
     if as_json:
         print_json(summary)

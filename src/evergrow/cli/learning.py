@@ -80,6 +80,7 @@ def model_facts(summary: Mapping[str, Any]) -> dict[str, object]:
         **skipped_facts(summary["skipped"], summary.get("bad_rows", 0)),
         "features": f"{len(features):,}: {listing(features, 8)}",
         "text columns": listing(summary["text_columns"], 8),
+        "dates and times": listing(summary["time_columns"], 8),
         "ignored": with_reasons(summary["ignored"]),
         "classes": f"{len(classes):,}: {listing((f'{c} ({n:,})' for c, n in classes.items()), 10)}",
         **size_facts(summary),

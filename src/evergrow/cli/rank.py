@@ -87,7 +87,8 @@ def command(
         found = "only one class" if len(lesson.classes) else "no labels"
         raise InputError(f"{layout.target!r} has {found}, so there is nothing to separate")
     X, y = gather((X, y) for _, X, y, _ in lesson.pieces())
-    names, categorical = lesson.schema.names, lesson.schema.categorical
+    schema, categorical = lesson.schema, lesson.schema.categorical
+    names = [schema.names[j] for j in schema.owners]
 
     with progress("Ranking"):
         order, scores = rank_columns(X, y, categorical, by)
@@ -101,20 +102,22 @@ def command(
         {"name": names[j], "score": score, "text": categorical[j], "missing": gaps}
         for j, score, gaps in zip(order, scores, np.isnan(X).sum(0)[order], strict=True)
     ]
+    # A date stands where the best of its parts does.
+    firsts = np.sort(np.unique(schema.owners[order], return_index=True)[1])
     result: dict[str, Any] = {
         "target": layout.target,
         "rows": len(y),
         "skipped": lesson.changes.skipped,
         "ignored": layout.ignored,
         "by": by,
-        "columns": columns[:top],
+        "columns": [columns[i] for i in firsts[:top]],
     }
     if errors:
         for column, error in zip(columns, learner.errors, strict=True):
             column["error"] = error
         result["group"] = group
         result["baseline_error"] = 1 - np.bincount(y).max() / len(y)
-        result["suggested"] = [names[j] for j in learner.order[learner.useful]]
+        result["suggested"] = list(dict.fromkeys(names[j] for j in learner.order[learner.useful]))
     if as_json:
         print_json(result)
     else:

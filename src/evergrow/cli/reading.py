@@ -22,13 +22,20 @@ _DELIMITER_NAMES = {
     "semicolon": ";",
 }
 _COLUMN = {"metavar": "COLUMN", "multiple": True}
+DATE_ORDER: dict[str, Any] = {
+    "type": click.Choice(["dmy", "mdy", "ymd"]),
+    "help": "How to read a date such as 01/02/2024. [default: detected]",
+}
 _OPTIONS: dict[str, dict[str, Any]] = {
     "--target": {
         "metavar": "COLUMN",
         "help": "The column of labels: a name, a position from 1, first or last.",
     },
     "--ignore": {**_COLUMN, "help": "Leave a column out. Repeat it, or list several with commas."},
-    "--keep": {**_COLUMN, "help": "Use a column that looks like an id, a date or free text."},
+    "--keep": {
+        **_COLUMN,
+        "help": "Use a column that looks like an id, the row order or free text.",
+    },
     "--text": {**_COLUMN, "help": "Read a column as categories, even if it holds numbers."},
     "--format": {
         "type": click.Choice(["csv", "xlsx", "parquet", "jsonl", "arff", "libsvm"]),
@@ -38,6 +45,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
     "--encoding": {"metavar": "NAME", "help": "Such as utf-8 or cp1252. [default: detected]"},
     "--delimiter": {"metavar": "CHAR", "help": "A character, tab or space. [default: detected]"},
     "--decimal": {"metavar": "MARK", "help": "The decimal mark, . or , [default: detected]"},
+    "--date-order": DATE_ORDER,
     "--header/--no-header": {
         "default": None,
         "help": "Whether the first row holds names. [default: detected]",

@@ -14,6 +14,7 @@ from evergrow.cli.method import Method, method_options
 from evergrow.cli.options import label_case_option
 from evergrow.cli.paths import check_output
 from evergrow.cli.printing import counted, note
+from evergrow.cli.reading import DATE_ORDER
 from evergrow.errors import InputError
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 @click.option("--ignore", metavar="KEY", multiple=True, help="Do not learn a new key.")
 @click.option("--keep", metavar="KEY", multiple=True, help="Learn a key that looks like an id.")
 @click.option("--text", metavar="KEY", multiple=True, help="A new key's numbers are categories.")
+@click.option("--date-order", **DATE_ORDER)
 @click.option("--na-label", is_flag=True, help="The label NA is a class.")
 @click.option(
     "--checkpoint-seconds",
@@ -47,6 +49,7 @@ def command(
     ignore: tuple[str, ...],
     keep: tuple[str, ...],
     text: tuple[str, ...],
+    date_order: str | None,
     na_label: bool,
     checkpoint_seconds: float,
     checkpoint_rows: int | None,
@@ -80,6 +83,7 @@ def command(
             keep=keep,
             text=text,
             na_label=na_label,
+            date_order=date_order,
             weighted=model.weight_column not in ignore,
         )
         session = Session(parser, Questions(**asked), learn=not no_learn)

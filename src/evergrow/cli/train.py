@@ -53,10 +53,8 @@ def command(
                 notes, bad_rows = table.notes, table.rows_skipped
             else:
                 from evergrow.dask import fit_files
-                from evergrow.tables import ReadOptions
 
-                options = ReadOptions(**reading.options)
-                census = fit_files(model, table.paths, options, layout, scheduler, advance)
+                census = fit_files(model, table.paths, table.options, layout, scheduler, advance)
                 notes = list(dict.fromkeys(table.notes + census.notes))
                 bad_rows = census.bad_rows
     with turn_to_write(output):

@@ -79,7 +79,9 @@ class _Seen:
         rows = _new_rows(*distinct_labels(batch.labels), self._labels, MAX_CLASSES + 1)
         for j, values in batch.categories.items():
             codes = as_codes(batch.values[:, j])
-            rows += _new_rows(values, codes, self._categories[j], 2 * MAX_CATEGORIES)
+            rows += _new_rows(values, codes, self._categories[j], MAX_CATEGORIES)
+        for j in batch.times:  # a model notes its latest date
+            rows.append(int(np.nan_to_num(batch.values[:, j], nan=-np.inf).argmax()))
         for j in set(range(batch.values.shape[1])) - self._numbers - batch.categories.keys():
             filled = ~np.isnan(batch.values[:, j])
             if filled.any():

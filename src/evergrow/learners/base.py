@@ -1,7 +1,7 @@
 """What every learner offers to the model.
 
 `X` is a C-ordered float64 matrix of raw values. NaN is a missing cell and nothing is infinite. A
-categorical column holds codes 0, 1, ... in order of first appearance; an unknown category is a
+categorical column holds codes 0, 1, ... in any order; an unknown category is a
 code that no learned row had. `y` holds int64 class codes 0, 1, ... in order of first appearance.
 `weights` is None, which stands for 1 in each row, or a C-ordered float64 vector of positive numbers
 small enough that sums stay finite. Only their ratios matter. Learners write to none of the three.
@@ -33,6 +33,7 @@ class Learner(ABC):
     """
 
     method: ClassVar[str]
+    forgets_categories: ClassVar[bool] = False  # has `category_uses` and `forget_categories`
 
     n_columns: int = 0
     n_classes: int = 0
@@ -96,6 +97,17 @@ class Learner(ABC):
     def drop_columns(self, keep: Bools) -> None:
         """Retire the columns where `keep` is false; later matrices come without them."""
         raise self.unsupported("retire columns")
+
+    def category_uses(self, column: int, n_codes: int) -> Floats:
+        """Shape (n_codes,): how much the rows learned, or a fair sample of them, use each code."""
+        raise self.unsupported("count categories")
+
+    def forget_categories(self, column: int, codes: Ints) -> None:
+        """Cells learned with these codes now count as missing, and each code is unknown again.
+
+        Later rows may bring the codes back, for other categories.
+        """
+        raise self.unsupported("forget categories")
 
     def weigh_classes(self, weights: Floats) -> None:
         """Give each class code its weight, before the class's first row arrives."""

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 
 from evergrow.arrays import Floats
 from evergrow.errors import InputError
-from evergrow.model.inputs import look_up, read_dicts, read_labels, read_row, read_table
+from evergrow.model.cells import Declared
+from evergrow.model.columns.times import Times
+from evergrow.model.inputs import Table, look_up, read_dicts, read_labels, read_row, read_table
 from evergrow.model.limits import BLOCK_CELLS
 from evergrow.model.row_weights import read_row_weights
 
@@ -22,7 +24,10 @@ class Batch:
 
     `values` has shape (rows, columns), with NaN for a missing cell; it may be a SciPy CSR matrix.
     A text column holds indices into `categories[position]`, a list that belongs to this batch
-    alone. `names` is None for a plain array. `labels` has None or NaN where a row has no label.
+    alone, and so does one of date objects. A column in `times` holds seconds. `date_order` says
+    how to read dates that are still text.
+
+    `names` is None for a plain array. `labels` has None or NaN where a row has no label.
     `weights` says how much each row counts, and None that each counts as 1. A row of weight 0 may
     be answered, but is neither learned nor measured.
 
@@ -40,6 +45,8 @@ class Batch:
     from_dict: bool = False
     any_keys: bool = False
     weights: Floats | None = None
+    times: Mapping[int, Times] = field(default_factory=dict)
+    date_order: str | None = None
 
     def __len__(self) -> int:
         return int(self.values.shape[0])
@@ -59,13 +66,13 @@ class Batch:
         if type(X) is np.ndarray and X.dtype is FLOAT and X.ndim == 2 and X.size and X.flags.carray:
             batch = cls(X, None, {})
         elif isinstance(X, Mapping):
-            batch = cls(*read_row(X), from_dict=True)
+            batch = cls._of(read_row(X), from_dict=True)
             y = [y] if np.isscalar(y) else y
             weights = [weights] if weights is not None and np.isscalar(weights) else weights
         elif isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
-            batch = cls(*read_dicts(X), from_dict=True)
+            batch = cls._of(read_dicts(X), from_dict=True)
         else:
-            batch = cls(*read_table(X))
+            batch = cls._of(read_table(X), from_dict=False)
         if y is not None:
             ready = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind not in "cM"
             batch.labels = y if ready else read_labels(y)
@@ -76,6 +83,11 @@ class Batch:
         if weights is not None:
             batch.weights = read_row_weights(weights, len(batch))
         return batch
+
+    @classmethod
+    def _of(cls, table: Table, from_dict: bool) -> "Batch":
+        values, names, categories, times = table
+        return cls(values, names, categories, from_dict=from_dict, times=times)
 
     @classmethod
     def from_row(
@@ -89,7 +101,7 @@ class Batch:
         """One row from a dict of column name to cell."""
         labels = np.empty(1, object)
         labels[0] = label
-        values, names, categories = read_row(row)
+        values, names, categories, _ = read_row(row)
         return cls(values, names, categories, labels, from_file, True, any_keys)
 
     def take(self, rows: slice | Sequence[int] | NDArray[Any]) -> "Batch":
@@ -160,4 +172,5 @@ def _join_text(parts: list[Batch], j: int) -> tuple[Floats, list[Any]]:
             raise InputError(f"column {name!r} holds text in one batch and numbers in another")
         table = [index.setdefault(value, len(index)) for value in part.categories.get(j, ())]
         columns.append(look_up(table, part.values[:, j]))
-    return np.concatenate(columns), list(index)
+    declared = any(isinstance(part.categories.get(j), Declared) for part in parts)
+    return np.concatenate(columns), Declared(index) if declared else list(index)

@@ -2,6 +2,7 @@
 
 import re
 import reprlib
+import unicodedata
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -39,7 +40,12 @@ def is_missing(value: Any) -> bool:
 
 def plain(value: Any) -> Any:
     """A NumPy scalar as the Python value that it holds."""
-    return value.item() if isinstance(value, np.generic) else value
+    if not isinstance(value, np.generic):
+        return value
+    item = value.item()
+    if value.dtype.kind in "mM" and isinstance(item, int):  # Python has no nanoseconds
+        return value.astype(f"{value.dtype.kind}8[us]").item()
+    return item
 
 
 def spelling(value: Any) -> str:
@@ -49,6 +55,11 @@ def spelling(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return str(value)
+
+
+def look(text: str) -> str:
+    """Text without the differences that cannot be seen: spaces, and how accents are composed."""
+    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def text_bytes(value: Any) -> int:

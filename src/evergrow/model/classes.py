@@ -13,6 +13,7 @@ from evergrow.model.cells import (
     WHOLE_NUMBER,
     CellTypeError,
     factorise,
+    look,
     object_array,
     shown,
     spelling,
@@ -23,12 +24,15 @@ from evergrow.model.limits import MAX_CLASSES, MAX_LABEL_LENGTH
 # What to do with a label in a file that differs from a known one only by case.
 LabelCase = Literal["ask", "merge", "keep"]
 
+TRUTH = {"true": True, "false": False}
+
 
 class Classes:
     """Learned labels by code, which is their order of first appearance. Never changed in place.
 
     `declared` labels get a column in every answer even while no row has had them. `dtype` is that
-    of the first labels, and `from_file` says that those were text in a file.
+    of the first labels, and `from_file` says that those were text in a file. With `booleans`, a
+    file's true and false are answered as Python's.
     """
 
     def __init__(
@@ -37,7 +41,9 @@ class Classes:
         declared: Sequence[Any] = (),
         dtype: str = "",
         from_file: bool = False,
+        booleans: bool = False,
     ) -> None:
+        self.booleans = booleans
         self.learned, self.dtype, self.from_file = tuple(learned), dtype, from_file
         self.codes = {label: code for code, label in enumerate(self.learned)}
         self.declared = tuple(label for label in declared if label not in self.codes)
@@ -50,6 +56,10 @@ class Classes:
 
     def __len__(self) -> int:
         return len(self.learned)
+
+    def for_python(self) -> "Classes":
+        """Commands write labels as the file spelled them; a program compares them with its own."""
+        return Classes(self.learned, self.declared, self.dtype, self.from_file, booleans=True)
 
     def code_of(self, label: Any) -> int | None:
         """A learned label's code, and None for anything else."""
@@ -85,12 +95,12 @@ class Classes:
         known = self.learned + self.declared
         if not (from_file or self.from_file):
             return [_like((known or labels)[0], label) for label in labels]
-        spelled = {spelling(label): label for label in known}
+        spelled = {look(spelling(label)): label for label in known}
         folded = {text.casefold(): label for text, label in spelled.items()}
         numbers = bool(known) and type(known[0]) in (int, float)
         resolved = []
         for label in labels:
-            text = spelling(label)
+            text = look(spelling(label))
             if label in self.codes:
                 spelled[text] = label
             elif text not in spelled:
@@ -117,6 +127,8 @@ class Classes:
             known = self.learned + self.declared
             if all(WHOLE_NUMBER.fullmatch(label) for label in known or resolved):
                 resolved = [_whole_number_or_text(label) for label in resolved]
+        if self.from_file and self.by_code.dtype == np.bool_:
+            resolved = [TRUTH.get(label.lower(), label) for label in resolved]
         return pick(Classes(resolved, (), self.dtype or "|O").by_code, indices)
 
     def arrange(self, by_code: NDArray[Any], unseen: Any) -> NDArray[Any]:
@@ -165,12 +177,17 @@ class Classes:
             if first
             else self.dtype,
             from_file if first else self.from_file,
+            self.booleans,
         )
 
     def _as_array(self, labels: tuple[Any, ...]) -> NDArray[Any]:
         """The labels in the dtype that they came in, where that holds them all exactly."""
         if self.from_file and all(WHOLE_NUMBER.fullmatch(label) for label in labels):
             return np.array([int(spelling(label)) for label in labels], np.int64)
+        if self.from_file and self.booleans:
+            truths = [TRUTH.get(label.lower()) for label in labels]
+            if None not in truths and len(set(truths)) == len(truths):
+                return np.array(truths)
         kinds = set(map(type, labels))
         # Metrics in scikit-learn refuse numbers in an object array.
         choices = [self.dtype] if self.dtype != "|O" or kinds == {str} else []

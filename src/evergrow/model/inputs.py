@@ -20,14 +20,17 @@ from evergrow.model.cells import (
     plain,
     shown,
 )
+from evergrow.model.columns.times import DATE, OBJECTS, TIME, Times
 from evergrow.model.limits import MAX_COLUMNS
 
 Names = tuple[str, ...]
 Categories = dict[int, Sequence[Any]]
-Table = tuple[Floats, Names | None, Categories]
+Table = tuple[Floats, Names | None, Categories, dict[int, Times]]
 
 PLAIN_NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64})
 TEXT = frozenset({str})
+WRITTEN = (str, *OBJECTS)  # cells that only the model's column can make a number of
+MICROSECONDS = 1e6
 
 
 def read_table(X: Any) -> Table:
@@ -36,7 +39,7 @@ def read_table(X: Any) -> Table:
         return _read_array(X)
     if hasattr(X, "tocsr"):
         _check_shape(X)
-        return X.tocsr().astype(np.float64, copy=False), None, {}
+        return X.tocsr().astype(np.float64, copy=False), None, {}, {}
     if hasattr(type(X), "columns"):
         return _read_frame(X)
     return _read_array(X)
@@ -56,11 +59,11 @@ def read_row(row: Mapping[Any, Any]) -> Table:
                 continue
             if is_missing(cell := plain(cell)):
                 cells[j] = math.nan
-            elif isinstance(cell, str):
+            elif isinstance(cell, WRITTEN):
                 categories[j], cells[j] = [cell], 0.0
             elif not isinstance(cell, NUMBERS):
                 raise _wrong_type(names[j], type(cell).__name__)
-    return _as_floats([cells]), names, categories
+    return _as_floats([cells]), names, categories, {}
 
 
 def read_dicts(rows: Sequence[Mapping[Any, Any]]) -> Table:
@@ -70,8 +73,7 @@ def read_dicts(rows: Sequence[Mapping[Any, Any]]) -> Table:
     keys = list({key: None for row in rows for key in row})
     names = read_names(keys)
     columns = (object_array([row.get(key) for row in rows]) for key in keys)
-    values, categories = _read_columns(columns, names, len(rows))
-    return values, names, categories
+    return _read_columns(columns, names, len(rows))
 
 
 def read_names(keys: Collection[Any]) -> Names:
@@ -148,28 +150,16 @@ def _read_array(X: Any) -> Table:
     array = as_array(X, "X")
     if array.dtype.names and array.ndim == 1:
         names = array.dtype.names
-        values, categories = _read_columns((array[name] for name in names), names, len(array))
-        return values, names, categories
+        return _read_columns((array[name] for name in names), names, len(array))
     _check_shape(array)
     if array.dtype.kind in "biuf":
         # Numba would compile every kernel a second time for a read-only matrix.
-        return np.require(array, np.float64, ("C", "A", "W")), None, {}
+        return np.require(array, np.float64, ("C", "A", "W")), None, {}, {}
     if isinstance(X, list | tuple):
         array = np.array(X, object)  # numbers stay numbers beside text
-    columns = map(_numbers_if_possible, array.T) if array.dtype.kind in "SUT" else array.T
-    values, categories = _read_columns(columns, [f"x{j}" for j in range(len(array.T))], len(array))
-    return values, None, categories
-
-
-def _numbers_if_possible(column: NDArray[Any]) -> NDArray[Any]:
-    """Undo what NumPy does to the numbers of a table that also holds text."""
-    text = np.array(column.tolist(), str)
-    if (np.strings.isdigit(text) & np.strings.startswith(text, "0") & (text != "0")).any():
-        return text  # codes such as 007
-    try:
-        return np.where(text == "", "nan", text).astype(np.float64)
-    except ValueError:
-        return text
+    names = tuple(f"x{j}" for j in range(array.shape[1]))
+    values, _, categories, times = _read_columns(array.T, names, len(array))
+    return values, None, categories, times
 
 
 def _read_frame(native: Any) -> Table:
@@ -192,7 +182,7 @@ def _read_frame(native: Any) -> Table:
     _check_shape(native if frame is None else frame)
     if all(simple):
         matrix = native.to_numpy(np.float64) if frame is None else frame.to_numpy()
-        return np.require(matrix, np.float64, ("C", "A", "W")), names, {}
+        return np.require(matrix, np.float64, ("C", "A", "W")), names, {}, {}
 
     numbers = np.flatnonzero(simple).tolist()
     values = np.empty((len(native), len(names)))
@@ -200,52 +190,51 @@ def _read_frame(native: Any) -> Table:
         part = native.take(numbers, axis=1) if frame is None else frame[:, numbers]
         values[:, numbers] = part.to_numpy()
     categories: Categories = {}
+    times: dict[int, Times] = {}
     for j in np.flatnonzero(np.logical_not(simple)).tolist():
         column = (
             nw.from_native(native.iloc[:, j], series_only=True) if frame is None else frame[:, j]
         )
         kind = column.dtype
-        found: list[Any] = []
-        if kind.is_temporal():
-            raise _wrong_type(names[j], "date or time")
         if kind.is_numeric() or kind == nw.Boolean:
             values[:, j] = column.cast(nw.Float64).to_numpy()
         elif kind in (nw.Categorical, nw.Enum):
             values[:, j], found = _as_categories(object_array(column.to_list()), names[j])
-            # Others, such as the intervals of pandas.cut, can be saved only as text.
-            found = Declared(v if isinstance(v, int | float) else str(v) for v in found)
+            if found:  # others, such as the intervals of pandas.cut, can be saved only as text
+                categories[j] = Declared(v if isinstance(v, int | float) else str(v) for v in found)
         else:
-            values[:, j], found = _read_column(column.to_numpy(), names[j])
-        if found:
-            categories[j] = found
-    return values, names, categories
+            _read_column(column.to_numpy(), names[j], j, (values, names, categories, times))
+    return values, names, categories, times
 
 
-def _read_columns(
-    columns: Iterable[NDArray[Any]], names: Sequence[str], n_rows: int
-) -> tuple[Floats, Categories]:
-    values = np.empty((n_rows, len(names)))
-    categories: Categories = {}
+def _read_columns(columns: Iterable[NDArray[Any]], names: Names, n_rows: int) -> Table:
+    table: Table = np.empty((n_rows, len(names))), names, {}, {}
     for j, column in enumerate(columns):
-        values[:, j], found = _read_column(column, names[j])
-        if found:
-            categories[j] = found
-    return values, categories
+        _read_column(column, names[j], j, table)
+    return table
 
 
-def _read_column(column: NDArray[Any], name: str) -> tuple[Floats, list[Any]]:
-    """A column as numbers or, if it has any text, as indices into its categories."""
-    if column.ndim != 1 or column.dtype.kind in "cmMV":
+def _read_column(column: NDArray[Any], name: str, j: int, table: Table) -> None:
+    """Fill in a column as numbers, as seconds or, if it has any text, as indices of its values."""
+    values, _, categories, times = table
+    kind = column.dtype.kind
+    if column.ndim != 1 or kind in "cV":
         raise _wrong_type(name, str(column.dtype) if column.ndim == 1 else "list")
-    if column.dtype.kind in "biuf" or PLAIN_NUMBERS.issuperset(map(type, column)):
-        return _as_floats(column), []
-    indices, distinct = _as_categories(column, name)
-    for value in distinct:
-        if not isinstance(value, (str, *NUMBERS)):
-            raise _wrong_type(name, type(value).__name__)
-    if any(isinstance(value, str) for value in distinct):
-        return indices, distinct
-    return look_up(_as_floats(distinct), indices), []
+    if kind in "mM":
+        ticks = column.astype(f"{kind}8[us]").view(np.int64)
+        values[:, j] = np.where(np.isnat(column), np.nan, ticks / MICROSECONDS)
+        times[j] = Times(DATE if kind == "M" else TIME)
+    elif kind in "biuf" or PLAIN_NUMBERS.issuperset(map(type, column)):
+        values[:, j] = _as_floats(column)
+    else:
+        indices, distinct = _as_categories(column.astype(str) if kind == "S" else column, name)
+        for value in distinct:
+            if not isinstance(value, (*WRITTEN, *NUMBERS)):
+                raise _wrong_type(name, type(value).__name__)
+        if any(isinstance(value, WRITTEN) for value in distinct):
+            values[:, j], categories[j] = indices, distinct
+        else:
+            values[:, j] = look_up(_as_floats(distinct), indices)
 
 
 def _as_categories(column: NDArray[Any], name: str) -> tuple[Floats, list[Any]]:
@@ -276,5 +265,5 @@ def _unique(names: Names) -> Names:
 def _wrong_type(name: str, kind: str) -> CellTypeError:
     return CellTypeError(
         f"column {shown(name)} holds a {kind}, but each cell of the argument must be a string or "
-        "a number; convert the column or leave it out"
+        "a number, date or time; convert the column or leave it out"
     )

@@ -11,9 +11,10 @@ from evergrow.errors import InputError
 from evergrow.model.batch import Batch
 from evergrow.model.cells import first_rows, text_bytes
 from evergrow.model.classes import Classes, LabelCase
-from evergrow.model.limits import MAX_CATEGORIES, MAX_MAGNITUDE, within_range
+from evergrow.model.growth import Growth
+from evergrow.model.limits import MAX_MAGNITUDE, within_range
 from evergrow.model.matching import SAME, Match, refuse_misspelling
-from evergrow.model.schema import Growth, Schema, out_of_range
+from evergrow.model.schema import Schema, out_of_range
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +27,18 @@ class Changes:
     new_columns: tuple[str, ...] = ()
     absent_columns: tuple[str, ...] = ()
     case_matched: Mapping[str, str] = field(default_factory=dict)  # the batch's name: the model's
-    full_columns: tuple[str, ...] = ()  # have just reached the limit on categories
+    full_columns: tuple[str, ...] = ()  # had a category for which there was no room
+
+    def then(self, later: "Changes") -> "Changes":
+        return Changes(
+            self.rows + later.rows,
+            self.skipped + later.skipped,
+            self.new_classes + later.new_classes,
+            self.new_columns + later.new_columns,
+            tuple(dict.fromkeys(self.absent_columns + later.absent_columns)),
+            {**self.case_matched, **later.case_matched},
+            tuple(dict.fromkeys(self.full_columns + later.full_columns)),
+        )
 
 
 @dataclass(slots=True)
@@ -40,6 +52,8 @@ class Lesson:
     X: Floats | None  # None for a sparse batch, which is encoded a block at a time
     overheads: dict[int, int]  # row: the bytes of names and labels to reckon with from there on
     changes: Changes
+    crowded: int | None = None  # the first row of the original batch whose category has no room
+    dated: int | None = None  # the first one, after others, that makes a column one of dates
 
     def pieces(self, cuts: Ints | None = None) -> Iterator[tuple[int, Floats, Ints, Floats | None]]:
         """The first row, matrix, codes and weights of each run of rows between cuts."""
@@ -63,6 +77,7 @@ def prepare(
     ignored: Container[str],
     label_case: LabelCase,
     confirm_columns: bool,
+    in_turn: bool = False,
 ) -> Lesson:
     grown_classes, codes, n_present = encode_labels(batch, classes, label_case)
     grown, match, found = _match_columns(batch, schema, ignored)
@@ -76,10 +91,11 @@ def prepare(
         batch, codes = batch.take(labelled), codes[labelled]
 
     start = grown.n_bytes + classes.n_bytes
-    grown, growth = grown.with_values(batch, match)
+    growth = Growth(grown, batch, match, in_turn)
+    grown, batch = growth.schema, growth.batch
     if len(grown_classes) > len(classes):
         present, rows = first_rows(codes, len(grown_classes))
-        growth += [
+        growth.added += [
             (row, text_bytes(grown_classes.learned[code]))
             for code, row in zip(present.tolist(), rows.tolist(), strict=True)
             if code >= len(classes)
@@ -94,14 +110,16 @@ def prepare(
         new_columns=found.new if schema.names else (),
         absent_columns=found.absent,
         case_matched=found.case_matched,
-        full_columns=tuple(
-            grown.names[j]
-            for j, known in grown.categories.items()
-            if len(schema.categories.get(j, ())) < len(known) == MAX_CATEGORIES
-        ),
+        full_columns=tuple(grown.names[j] for j in growth.crowded),
     )
-    overheads = _overheads(schema.n_bytes + classes.n_bytes, start, growth)
-    return Lesson(grown, grown_classes, match, labelled, batch, codes, X, overheads, changes)
+    overheads = _overheads(schema.n_bytes + classes.n_bytes, start, growth.added)
+    stops = [
+        np.flatnonzero(labelled).item(min(rows)) if rows else None
+        for rows in (list(growth.crowded.values()), list(filter(None, growth.dated)))
+    ]
+    return Lesson(
+        grown, grown_classes, match, labelled, batch, codes, X, overheads, changes, *stops
+    )
 
 
 def encode_labels(
@@ -140,11 +158,11 @@ def _match_columns(
     return grown, grown.match(batch, ignored), found
 
 
-def _overheads(before: int, total: int, growth: Growth) -> dict[int, int]:
+def _overheads(before: int, total: int, added: list[tuple[int, int]]) -> dict[int, int]:
     """The rows at which the learner must hear of a new overhead, the same in any chunking."""
     overheads = {}
     current = rounded_overhead(before)
-    for row, n_bytes in sorted([(0, 0), *growth]):
+    for row, n_bytes in sorted([(0, 0), *added]):
         total += n_bytes
         if rounded_overhead(total) != current:
             current = overheads[row] = rounded_overhead(total)

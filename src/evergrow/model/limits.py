@@ -8,9 +8,9 @@ MAX_COLUMNS = 1_000_000
 MAX_CLASSES = 10_000
 MAX_LABEL_LENGTH = 1_000
 
-# Categories past these limits count as missing cells, so that an endless stream never stops.
-MAX_CATEGORIES = 1_000  # in one column
+# Past this the least used categories count as missing, so that an endless stream never stops.
 MAX_CATEGORY_BYTES = 64 * 2**20  # in all columns, and at most a quarter of `max_memory`
+MAX_CATEGORIES = MAX_CATEGORY_BYTES // 128  # no more fit, however short they are
 
 # Learners add up squares, which must stay finite.
 MAX_MAGNITUDE = 1e100

@@ -1,11 +1,11 @@
 """A schema, its classes and a learner: the core that every adapter and command calls."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
-from itertools import chain
-from typing import Any
+from functools import reduce
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,17 +17,23 @@ from evergrow.learners.base import NO_ANSWER
 from evergrow.model.batch import Batch
 from evergrow.model.cells import shown
 from evergrow.model.classes import Classes, LabelCase, distinct_labels, pick
+from evergrow.model.growth import Growth
 from evergrow.model.inputs import read_labels
 from evergrow.model.lesson import Changes, Lesson, prepare, rounded_overhead
 from evergrow.model.matching import Match
 from evergrow.model.predictor import Predictor
-from evergrow.model.row_weights import nothing_labelled, read_weight
+from evergrow.model.room import make_room
+from evergrow.model.row_weights import read_weight
 from evergrow.model.schema import Schema, renamed
 from evergrow.model.settings import ClassWeight, new_learner, read_weights
+from evergrow.model.table import Encoded, Table, UnsettledError, surveyed
 
 ONE_ROW = Changes(rows=1)
+CROWDED_ROWS = 4_096  # prepared at a time while categories run out of room
 
-Encoded = tuple[Floats, Ints, Floats | None]  # a learner's X, y and weights
+T = TypeVar("T")
+
+__all__ = ["Encoded", "Model"]
 
 
 class Model(Predictor):
@@ -64,13 +70,12 @@ class Model(Predictor):
 
     def fit(self, batches: Iterable[Batch], *, classes: Any = None) -> None:
         """Forget everything, learn a whole table and settle. The batches may be read again."""
-        fresh = self.empty_copy()
-        fresh.labels = fresh._declaring(classes)
         if isinstance(batches, Iterator):
             batches = list(batches)
-        rows = _Table(fresh, batches)
-        in_memory = isinstance(batches, list | tuple) and not any(b.sparse for b in batches)
-        fresh.learner.fit(list(rows) if in_memory else rows)
+        try:
+            fresh = self._fitted(batches, classes, None)
+        except UnsettledError:
+            fresh = self._fitted(batches, classes, surveyed(self.empty_copy(), batches))
         fresh._check_weights()
         vars(self).update(vars(fresh))
 
@@ -82,14 +87,9 @@ class Model(Predictor):
         labels = self._declaring(classes)
         if row := self._familiar_row(batch, labels):
             self.learner.learn(*row)
-            self.counts[row[1].item()] += 1
+            self._count(row[0], row[1].item())
             return ONE_ROW
-        lesson = self._prepare(batch, labels, confirm_columns)
-        with self._adopting(lesson):
-            for start, X, y, weights in lesson.pieces(np.array(list(lesson.overheads))):
-                self._set_overhead(lesson.overheads.get(start))
-                self.learner.learn(X, y, weights)
-        return lesson.changes
+        return reduce(Changes.then, self._in_turn(batch, labels, confirm_columns, self._learn))
 
     def learn_row(self, row: Mapping[Any, Any], label: Any, weight: Any = 1.0) -> None:
         """Learn one dict, whose keys match as in `predict_row`."""
@@ -98,13 +98,13 @@ class Model(Predictor):
         if type(weight) is not float or weight != 1.0:
             weight = read_weight(weight)
             weights = np.array([weight])
-        if code is None or not weight or (X := self.schema.encode_plain(row)) is None:
+        if code is None or not weight or (X := self.schema.encode_row(row)) is None:
             batch = Batch.from_row(row, label, any_keys=True)
             batch.weights = weights
             self.learn(batch)
         else:
             self.learner.learn(X, np.array([code]), weights)
-            self.counts[code] += 1
+            self._count(X, code)
 
     def test_then_train(
         self, batch: Batch, *, classes: Any = None, confirm_columns: bool = False
@@ -113,33 +113,10 @@ class Model(Predictor):
         labels = self._declaring(classes)
         if row := self._familiar_row(batch, labels):
             answers = self.learner.test_then_train(*row)
-            self.counts[row[1].item()] += 1
+            self._count(row[0], row[1].item())
             return pick(labels.by_code, answers)
-        lesson = self._prepare(batch, labels, confirm_columns)
-        answers = np.full(len(batch), NO_ANSWER)
-        taught, asked = np.flatnonzero(lesson.labelled), np.flatnonzero(~lesson.labelled)
-        questions = batch.take(asked)
-        if len(asked) and lesson.schema.names:
-            match = lesson.schema.match(batch, self.ignored)
-            for block in questions.blocks():
-                lesson.schema.encode(block, match)  # to refuse a bad row before learning any
-        # A row that teaches nothing is answered once the rows before it are learned.
-        due, weightless = np.searchsorted(taught, asked), _labelled_but_weightless(questions)
-
-        def answer(n_taught: int) -> None:
-            now = slice(*np.searchsorted(due, [n_taught, n_taught + 1]))
-            if now.start < now.stop and self.learner.n_classes:
-                answers[asked[now]] = self._codes_in_turn(questions.take(now), weightless[now])
-
-        with self._adopting(lesson):
-            cuts = np.append(due, list(lesson.overheads)).astype(int)
-            for start, X, y, weights in lesson.pieces(cuts):
-                answer(start)
-                self._set_overhead(lesson.overheads.get(start))
-                rows = taught[start : start + len(y)]
-                answers[rows] = self.learner.test_then_train(X, y, weights)
-            answer(len(taught))
-        return pick(self.labels.by_code, answers)
+        parts = self._in_turn(batch, labels, confirm_columns, self._test_then_train, asks=True)
+        return pick(self.labels.by_code, np.concatenate(parts))
 
     @contextmanager
     def answering_next_row(self) -> Iterator[None]:
@@ -163,7 +140,7 @@ class Model(Predictor):
             return
         if not keep.any():
             raise InputError("a model must keep at least one column")
-        self.learner.drop_columns(keep)
+        self.learner.drop_columns(keep[self.schema.owners])
         self._change_schema(self.schema.keeping(keep))
         self.ignored.update(dict.fromkeys(retired, "retired"))
 
@@ -180,6 +157,105 @@ class Model(Predictor):
 
     def _declaring(self, classes: Any) -> Classes:
         return self.labels if classes is None else self.labels.declare(read_labels(classes))
+
+    def _fitted(self, batches: Iterable[Batch], classes: Any, schema: Schema | None) -> "Model":
+        """A fitted copy. Without a schema, it makes one as it reads."""
+        fresh = self.empty_copy()
+        fresh.labels = fresh._declaring(classes)
+        if schema is not None:
+            fresh.learner.set_columns(schema.categorical)
+            fresh._change_schema(schema)
+        rows = Table(fresh, batches, settled=schema is not None)
+        in_memory = isinstance(batches, list | tuple) and not any(b.sparse for b in batches)
+        fresh.learner.fit(list(rows) if in_memory else rows)
+        return fresh
+
+    def _in_turn(
+        self,
+        batch: Batch,
+        labels: Classes,
+        confirm_columns: bool,
+        teach: Callable[[Batch, Lesson], T],
+        asks: bool = False,
+    ) -> list[T]:
+        """Teach a batch, in parts where the learner must change between two rows.
+
+        With `asks`, the rows that teach nothing will be answered, so they are checked too.
+        """
+        lesson = self._prepare(batch, labels, confirm_columns)
+        if asks and lesson.schema.names and not lesson.labelled.all():
+            match = lesson.schema.match(batch, self.ignored)
+            for block in batch.take(~lesson.labelled).blocks():
+                lesson.schema.encode(block, match)
+        if self._stop(lesson) is None:
+            return [teach(batch, lesson)]
+        before = vars(self) | {"learner": deepcopy(self.learner), "counts": self.counts[:]}
+        self.labels = labels
+        try:
+            return [teach(*part) for part in self._parts(batch, lesson)]
+        except EvergrowError:
+            vars(self).update(before)
+            raise
+
+    def _parts(self, rest: Batch, whole: Lesson) -> Iterator[tuple[Batch, Lesson]]:
+        most = len(rest) if whole.crowded is None else CROWDED_ROWS
+        while len(rest):
+            part = rest.take(slice(most))
+            lesson = self._prepare(part, self.labels, True)
+            full: tuple[str, ...] = ()
+            if (stop := self._stop(lesson)) == 0:
+                self._change_schema(make_room(self.schema, self.learner))
+                full, stop = lesson.changes.full_columns, 1
+            while stop:
+                part = part.take(slice(stop))
+                lesson = self._prepare(part, self.labels, True)
+                stop = self._stop(lesson)
+            lesson.changes = lesson.changes.then(Changes(full_columns=full))
+            yield part, lesson
+            rest = rest.take(slice(len(part), None))
+
+    def _stop(self, lesson: Lesson) -> int | None:
+        """The first row that needs room for a category, or more columns for a date."""
+        crowded = lesson.crowded if self.learner.forgets_categories else None
+        dated = lesson.dated if self.method == DEFAULT_METHOD else None
+        return min((row for row in (crowded, dated) if row is not None), default=None)
+
+    def _learn(self, _batch: Batch, lesson: Lesson) -> Changes:
+        with self._adopting(lesson):
+            for start, X, y, weights in lesson.pieces(np.array(list(lesson.overheads))):
+                self._set_overhead(lesson.overheads.get(start))
+                self.learner.learn(X, y, weights)
+                self.schema = self.schema.having_learned(X)
+        return lesson.changes
+
+    def _test_then_train(self, batch: Batch, lesson: Lesson) -> Ints:
+        answers = np.full(len(batch), NO_ANSWER)
+        taught, asked = np.flatnonzero(lesson.labelled), np.flatnonzero(~lesson.labelled)
+        questions = batch.take(asked)
+        # A row that teaches nothing is answered once the rows before it are learned.
+        due, weightless = np.searchsorted(taught, asked), _labelled_but_weightless(questions)
+
+        def answer(n_taught: int) -> None:
+            now = slice(*np.searchsorted(due, [n_taught, n_taught + 1]))
+            if now.start < now.stop and self.learner.n_classes:
+                answers[asked[now]] = self._codes_in_turn(questions.take(now), weightless[now])
+
+        with self._adopting(lesson):
+            cuts = np.append(due, list(lesson.overheads)).astype(int)
+            for start, X, y, weights in lesson.pieces(cuts):
+                answer(start)
+                self._set_overhead(lesson.overheads.get(start))
+                rows = taught[start : start + len(y)]
+                answers[rows] = self.learner.test_then_train(X, y, weights)
+                self.schema = self.schema.having_learned(X)
+            answer(len(taught))
+        return answers
+
+    def _count(self, X: Floats, code: int) -> None:
+        """Take note of one row that was learned."""
+        self.counts[code] += 1
+        if self.schema.cycles:
+            self.schema = self.schema.having_learned(X)
 
     def _codes_in_turn(self, questions: Batch, labelled: Bools) -> Ints:
         """Predicted codes for rows that are not learned. Those with a label are next rows."""
@@ -201,16 +277,20 @@ class Model(Predictor):
         match = self.match_columns(batch)
         if match.new or match.case_matched or (match.absent and not batch.from_dict):
             return None
-        unsettled = schema.categories or schema.undecided
-        if unsettled and schema.with_values(batch, match)[0] is not schema:
-            return None
+        if schema.categories or schema.undecided or schema.times:
+            growth = Growth(schema, batch, match, in_turn=True)
+            if growth.schema is not schema or growth.crowded:
+                return None
         X = schema.encode(batch, match)
         if batch.names and (self._recent is None or self._recent[1] is not match):
             self._remember(batch.names, match)
         return X, np.array([code]), batch.weights
 
-    def _prepare(self, batch: Batch, labels: Classes, confirm_columns: bool) -> Lesson:
-        return prepare(batch, self.schema, labels, self.ignored, self.label_case, confirm_columns)
+    def _prepare(
+        self, batch: Batch, labels: Classes, confirm_columns: bool, in_turn: bool = True
+    ) -> Lesson:
+        case = self.label_case
+        return prepare(batch, self.schema, labels, self.ignored, case, confirm_columns, in_turn)
 
     @contextmanager
     def _adopting(self, lesson: Lesson) -> Iterator[None]:
@@ -219,7 +299,7 @@ class Model(Predictor):
         # More classes, columns or bytes may pass a limit after some rows were learned. Only
         # a stream of dicts adds columns too often to pay for a copy each time.
         streamed = lesson.batch.from_dict and len(lesson.codes) == 1
-        widens = len(lesson.schema.names) > len(self.schema.names) and not streamed
+        widens = lesson.schema.width > self.schema.width and not streamed
         if copied := bool(widens or lesson.changes.new_classes or lesson.overheads):
             before["learner"] = deepcopy(self.learner)
         try:
@@ -228,7 +308,7 @@ class Model(Predictor):
         except BaseException as error:
             # After Ctrl-C the learner may hold some of the rows, and then it needs their schema.
             refused = isinstance(error, EvergrowError)
-            if copied or (refused and self.learner.n_columns == len(before["schema"].names)):
+            if copied or (refused and self.learner.n_columns == before["schema"].width):
                 vars(self).update(before)
                 if not np.array_equal(self.learner.categorical, self.schema.categorical):
                     self.learner.set_columns(self.schema.categorical)
@@ -236,8 +316,8 @@ class Model(Predictor):
 
     def _adopt(self, lesson: Lesson) -> None:
         schema, labels = lesson.schema, lesson.classes
-        if (len(schema.names), len(schema.categories)) != (
-            len(self.schema.names),
+        if (schema.width, len(schema.categories)) != (
+            self.schema.width,
             len(self.schema.categories),
         ):
             self.learner.set_columns(schema.categorical)
@@ -293,34 +373,3 @@ def _labelled_but_weightless(batch: Batch) -> Bools:
         return np.zeros(len(batch), np.bool_)
     found: Bools = (batch.weights == 0) & (distinct_labels(batch.labels)[1] >= 0)
     return found
-
-
-class _Table:
-    """Batches as the rows that a learner fits. The first reading also builds the schema."""
-
-    def __init__(self, model: Model, batches: Iterable[Batch]) -> None:
-        self.model, self.batches = model, batches
-        self.n_read, self.weighted = 0, False
-        # The learner must know the columns before it starts.
-        reading = self._read()
-        first = next(reading, None)
-        if first is None:
-            raise nothing_labelled(model.rows_skipped, self.weighted)
-        self.begun: Iterator[Encoded] | None = chain([first], reading)
-
-    def __iter__(self) -> Iterator[Encoded]:
-        reading, self.begun = self.begun or self._read(), None
-        return reading
-
-    def _read(self) -> Iterator[Encoded]:
-        model = self.model
-        for i, batch in enumerate(self.batches):
-            lesson = model._prepare(batch, model.labels, True)
-            if lesson.changes.new_columns:
-                raise InputError("the batches of one table must have the same columns")
-            if i == self.n_read:
-                self.n_read += 1
-                self.weighted |= batch.weights is not None
-                model._adopt(lesson)
-                model._set_overhead(max(lesson.overheads.values(), default=None))
-            yield from (piece[1:] for piece in lesson.pieces())

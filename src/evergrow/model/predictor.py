@@ -109,7 +109,7 @@ class Predictor:
 
     def predict_row(self, row: Mapping[Any, Any]) -> Any:
         """One dict's label. Its keys match exactly, and it need share none with the model."""
-        X = self.schema.encode_plain(row) if self.counts else None
+        X = self._row_to_answer(row)
         if X is None:
             return self.predict(Batch.from_row(row, any_keys=True)).item()
         return self.labels.by_code.item(self._answerer().scores(X).argmax())
@@ -119,7 +119,7 @@ class Predictor:
 
     def row_probabilities(self, row: Mapping[Any, Any]) -> Floats:
         """The probabilities of one dict, whose keys match as in `predict_row`."""
-        X = self.schema.encode_plain(row) if self.counts else None
+        X = self._row_to_answer(row)
         if X is None:
             return self.probabilities(Batch.from_row(row, any_keys=True)).ravel()
         return self.labels.arrange_scores(self._answerer().probabilities(X), 0.0).ravel()
@@ -151,7 +151,7 @@ class Predictor:
     def explain(self, batch: Batch, allow_absent: bool = False) -> Explanation:
         """The neurons and columns behind each row's prediction."""
         match, explain = self._match_to_predict(batch, allow_absent), self._ability("explain")
-        parts = [explain(self.schema.encode(block, match)) for block in batch.blocks()]
+        parts = [explain(self._to_answer(block, match)) for block in batch.blocks()]
         by_row = ("predicted", "score", "baseline", "contributions", "column_effects")
         codes, score, baseline, contributions, effects = (
             np.concatenate([getattr(part, name) for part in parts]) for name in by_row
@@ -162,9 +162,9 @@ class Predictor:
             score=score,
             baseline=baseline,
             contributions=contributions,
-            column_effects=effects,
+            column_effects=self.schema.by_column(effects),
             neuron_classes=labels[parts[0].classes],
-            centres=parts[0].centres,
+            centres=parts[0].centres[:, self.schema.slots],
             schema=self.schema,
         )
 
@@ -194,6 +194,7 @@ class Predictor:
             "weight": self.weight_column,
             "features": list(self.schema.names),
             "text_columns": list(self.schema.text_columns),
+            "time_columns": {name: t.kind for name, t in self.schema.time_columns.items()},
             "ignored": dict(self.ignored),
             "classes": dict(zip(labels, self.class_counts.tolist(), strict=True)),
             "neurons": self.learner.n_neurons,
@@ -205,6 +206,18 @@ class Predictor:
 
     def _answerer(self) -> Learner:
         return self.learner.for_next_row() if self.next_row else self.learner
+
+    def _to_answer(self, batch: Batch, match: Match) -> Floats:
+        X = self.schema.encode(batch, match)
+        return self._held(X) if self.schema.latest else X
+
+    def _row_to_answer(self, row: Mapping[Any, Any]) -> Floats | None:
+        X = self.schema.encode_row(row) if self.counts else None
+        return self._held(X) if self.schema.latest and X is not None else X
+
+    def _held(self, X: Floats) -> Floats:
+        """The next row is answered as it is learned. Any other may lie far past the last date."""
+        return X if self.next_row else self.schema.hold_dates(X)
 
     def _ability(self, name: str) -> Any:
         ability = getattr(self._answerer(), name, None)
@@ -223,8 +236,6 @@ class Predictor:
     def _ask(self, name: str, batch: Batch, allow_absent: bool, *arguments: Any) -> NDArray[Any]:
         match, ask = self._match_to_predict(batch, allow_absent), self._ability(name)
         if not batch.sparse:
-            answers: NDArray[Any] = ask(self.schema.encode(batch, match), *arguments)
+            answers: NDArray[Any] = ask(self._to_answer(batch, match), *arguments)
             return answers
-        return np.concatenate(
-            [ask(self.schema.encode(b, match), *arguments) for b in batch.blocks()]
-        )
+        return np.concatenate([ask(self._to_answer(b, match), *arguments) for b in batch.blocks()])

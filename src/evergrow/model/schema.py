@@ -3,40 +3,45 @@
 import math
 import struct
 from collections.abc import Container, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, TypeVar
 
 import numpy as np
 
-from evergrow.arrays import Bools, Floats
+from evergrow.arrays import Bools, Floats, Ints
 from evergrow.errors import InputError, LimitError
 from evergrow.model.batch import Batch
-from evergrow.model.categories import Categories
-from evergrow.model.cells import factorise, first_rows, shown, text_bytes
-from evergrow.model.inputs import PLAIN_NUMBERS, as_codes, look_up
-from evergrow.model.kinds import as_numbers, holds_categories
-from evergrow.model.limits import (
-    MAX_CATEGORIES,
-    MAX_CATEGORY_BYTES,
-    MAX_COLUMNS,
-    MAX_MAGNITUDE,
-    within_range,
-)
+from evergrow.model.cells import shown, text_bytes
+from evergrow.model.columns.categories import Categories
+from evergrow.model.columns.cycles import CYCLES, cycles_of
+from evergrow.model.columns.missing import NO_TEXT, is_marker
+from evergrow.model.columns.numbers import BadCellError, read_number
+from evergrow.model.columns.reading import as_categories, as_numbers, as_times, converted
+from evergrow.model.columns.times import DATE, Times
+from evergrow.model.inputs import PLAIN_NUMBERS
+from evergrow.model.limits import MAX_CATEGORY_BYTES, MAX_COLUMNS, MAX_MAGNITUDE, within_range
 from evergrow.model.matching import SAME, Match, match_names, match_position
 
 NAME_BYTES = 128  # a string object and its places in a tuple and a dict
+SPARE_SHARE = 0.25  # of the categories' budget, freed at once so that it seldom runs out
 
-# The row of a batch at which a model comes to hold more bytes, and how many.
-Growth = list[tuple[int, int]]
+T = TypeVar("T")
 
 
 @dataclass(eq=False)
 class Schema:
-    """The columns in the learner's order. Learning makes a new schema; none changes in place.
+    """The user's columns. Learning makes a new schema; none changes in place.
 
     Columns that came without names are called x0, x1, ... and `named` is false. `categories` has
-    an entry for the position of each text column. An `undecided` column has had no value yet, so
-    it may still become either kind. `budget` is the bytes that all categories may take.
+    an entry for the position of each text column, and `times` for each of dates or times. An
+    `undecided` column has had no value yet, so it may still become any kind. `budget` is the bytes
+    that all categories may take.
+
+    The learner's matrix has these columns in their order, with dates and times as seconds. It also
+    has the cycles of each date, from the place that `cycles` gives. `latest` is the last date
+    learned.
     """
 
     names: tuple[str, ...] = ()
@@ -44,9 +49,14 @@ class Schema:
     categories: dict[int, Categories] = field(default_factory=dict)
     undecided: frozenset[int] = frozenset()
     budget: int = MAX_CATEGORY_BYTES
+    times: dict[int, Times] = field(default_factory=dict)
+    cycles: dict[int, int] = field(default_factory=dict)
+    latest: dict[int, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._positions = dict(zip(self.names, range(len(self.names)), strict=True))
+        self._plain = bool(self.names) and not (self.categories or self.undecided or self.times)
+        self.width = len(self.names) + len(CYCLES) * len(self.cycles)  # of the learner's matrix
         self.category_bytes = sum(known.n_bytes for known in self.categories.values())
         self.n_bytes = (
             self.category_bytes + NAME_BYTES * len(self.names) + sum(map(len, self.names))
@@ -57,13 +67,38 @@ class Schema:
         return tuple(self.names[j] for j in sorted(self.categories))
 
     @property
+    def time_columns(self) -> dict[str, Times]:
+        return {self.names[j]: self.times[j] for j in sorted(self.times)}
+
+    @property
     def undecided_columns(self) -> tuple[str, ...]:
         return tuple(self.names[j] for j in sorted(self.undecided))
 
     @property
+    def spare(self) -> int:
+        """The bytes to free when categories have run out of room."""
+        return int(SPARE_SHARE * self.budget)
+
+    @cached_property
+    def slots(self) -> Ints:
+        """Each column's place in the learner's matrix."""
+        taken = [start + i for start in self.cycles.values() for i in range(len(CYCLES))]
+        return np.delete(np.arange(self.width), taken)
+
+    @cached_property
+    def owners(self) -> Ints:
+        """For each column of the learner's matrix, the column that it comes from."""
+        owners = np.empty(self.width, np.int64)
+        owners[self.slots] = np.arange(len(self.names))
+        for j, start in self.cycles.items():
+            owners[start : start + len(CYCLES)] = j
+        return owners
+
+    @property
     def categorical(self) -> Bools:
-        flags = np.zeros(len(self.names), np.bool_)
-        flags[list(self.categories)] = True
+        """A flag for each column of the learner's matrix."""
+        flags = np.zeros(self.width, np.bool_)
+        flags[self.slots[list(self.categories)]] = True
         return flags
 
     def match(self, batch: Batch, ignored: Container[str] = ()) -> Match:
@@ -85,73 +120,99 @@ class Schema:
         undecided = self.undecided.union(range(len(self.names), width))
         return replace(self, names=(*self.names, *names), named=named, undecided=undecided)
 
+    def with_times(self, j: int, times: Times) -> "Schema":
+        cycles = {j: self.width} | self.cycles if times.kind == DATE else self.cycles
+        return replace(self, times=self.times | {j: times}, cycles=cycles)
+
     def keeping(self, keep: Bools) -> "Schema":
         moved = {old: new for new, old in enumerate(np.flatnonzero(keep).tolist())}
+        before = np.cumsum(keep[self.owners]) - 1
+
+        def kept(by_column: Mapping[int, T]) -> dict[int, T]:
+            return {moved[j]: value for j, value in by_column.items() if j in moved}
+
         return replace(
             self,
             names=tuple(self.names[j] for j in moved),
-            categories={moved[j]: known for j, known in self.categories.items() if j in moved},
+            categories=kept(self.categories),
             undecided=frozenset(moved[j] for j in self.undecided if j in moved),
+            times=kept(self.times),
+            cycles=kept({j: before.item(start) for j, start in self.cycles.items()}),
+            latest=kept(self.latest),
         )
 
-    def with_values(self, batch: Batch, match: Match) -> tuple["Schema", Growth]:
-        """The schema once the batch's rows are learned: kinds decided and categories added."""
-        schema = self._with_kinds(batch, match) if self.undecided else self
-        # In the order of the rows, so that the limits cut at the same place in any chunking.
-        arrivals = sorted(
-            (row, j, value)
-            for j, known in schema.categories.items()
-            for row, value in schema._unknown_values(batch, match.position(j), j)
-            if len(known) < MAX_CATEGORIES
-        )
-        grown: dict[int, Categories] = {}
-        growth: Growth = []
-        room = schema.budget - schema.category_bytes
-        for row, j, value in arrivals:
-            known = grown.get(j, schema.categories[j])
-            if _has_room(known, value, room) and known.find(value) is None:
-                if j not in grown:
-                    known = grown[j] = known.copy()
-                before = known.n_bytes
-                known.add(value)
-                room -= known.n_bytes - before
-                growth.append((row, known.n_bytes - before))
-        return replace(schema, categories=schema.categories | grown) if grown else schema, growth
+    def having_learned(self, X: Floats) -> "Schema":
+        """With the latest dates among rows of the learner's matrix."""
+        found = {j: float(np.fmax.reduce(X[:, self.slots[j]])) for j in self.cycles}
+        later = {j: date for j, date in found.items() if date > self.latest.get(j, -math.inf)}
+        if not later:
+            return self
+        schema = copy(self)  # rows in time order each bring one, and `replace` is slow
+        schema.latest = self.latest | later
+        return schema
 
     def encode(self, batch: Batch, match: Match) -> Floats:
         """A dense batch as the learner's matrix. Clean numbers in the same order are not copied."""
         X = batch.values
+        typed = self.categories or self.times or batch.categories or batch.times
         if match.source is not None:
             X = X.take(match.source, axis=1) if X.size else np.empty((len(X), len(self.names)))
             if match.absent:
                 X[:, match.source < 0] = np.nan
-        elif self.categories or batch.categories or not X.flags.carray:
+        elif typed or not X.flags.carray:
             X = X.copy()
-        if self.categories or batch.categories:
+        if typed:
             self._recode(X, batch, match)
         if not within_range(X):
             row, j = np.argwhere(np.abs(X) > MAX_MAGNITUDE)[0]
             raise out_of_range(X[row, j], self.names[j])
-        return X
+        return self.expand(X) if self.cycles else X
 
-    def encode_plain(self, row: Any) -> Floats | None:
-        """A dict with a usable number for each column and no more, without the cost of a batch.
+    def encode_row(self, row: Any) -> Floats | None:
+        """A dict that brings nothing new, without the cost of a batch.
 
         None for any other row, which `encode` then reads or refuses.
         """
-        n = len(self.names)
-        if type(row) is not dict or len(row) != n or not n or self.categories or self.undecided:
+        if type(row) is not dict:
             return None
-        cells: list[Any] = list(map(row.get, self.names))
+        n = len(self.names)
         try:
-            if PLAIN_NUMBERS.issuperset(map(type, cells)) and math.hypot(*cells) <= MAX_MAGNITUDE:
-                return np.ndarray((1, n), np.float64, struct.pack(f"{n}d", *cells))
-        except OverflowError:
-            pass
-        return None
+            cells: Any = list(map(row.get, self.names)) if self._plain and len(row) == n else [None]
+            if not (
+                PLAIN_NUMBERS.issuperset(map(type, cells)) and math.hypot(*cells) <= MAX_MAGNITUDE
+            ):
+                cells = self._familiar_cells(row)
+        except (OverflowError, BadCellError):
+            return None
+        if cells is None:
+            return None
+        X: Floats = np.ndarray((1, n), np.float64, struct.pack(f"{n}d", *cells))
+        return self.expand(X) if self.cycles else X
+
+    def expand(self, X: Floats) -> Floats:
+        """The learner's matrix, from one with a number or code for each of the user's columns."""
+        wide = X.take(self.owners, axis=1)
+        for j, start in self.cycles.items():
+            wide[:, start : start + len(CYCLES)] = cycles_of(X[:, j])
+        return wide
+
+    def hold_dates(self, X: Floats) -> Floats:
+        """Make each date past the latest count as the latest, in place. Its cycles stay its own."""
+        for j, latest in self.latest.items():
+            np.minimum(dates := X[:, self.slots[j]], latest, out=dates)
+        return X
+
+    def by_column(self, amounts: Floats) -> Floats:
+        """Add up a last axis that runs over the learner's matrix, to one amount a column."""
+        if not self.cycles:
+            return amounts
+        totals = amounts.take(self.slots, axis=-1)
+        for j, start in self.cycles.items():
+            totals[..., j] += amounts[..., start : start + len(CYCLES)].sum(axis=-1)
+        return totals
 
     def decode(self, X: Floats) -> list[dict[str, Any]]:
-        """Rows of the learner's matrix as dicts in the user's names and units."""
+        """Rows with a number or code for each column, as dicts in the user's names and units."""
         return [
             {self.names[j]: self._decode_cell(j, cell) for j, cell in enumerate(row)}
             for row in X.tolist()
@@ -160,81 +221,52 @@ class Schema:
     def _decode_cell(self, j: int, cell: float) -> Any:
         if math.isnan(cell):
             return None
-        if j not in self.categories:
-            return cell
-        return self.categories[j][int(cell)] if 0 <= cell < len(self.categories[j]) else None
+        if j in self.times:
+            return self.times[j].show(cell)
+        return self.categories[j][int(cell)] if j in self.categories else cell
 
-    def _with_kinds(self, batch: Batch, match: Match) -> "Schema":
-        columns = np.array(sorted(self.undecided))
-        positions = columns if match.source is None else match.source[columns]
-        decided = positions >= 0
-        if not batch.sparse and decided.any():
-            # The first row nearly always decides, which saves a pass over the whole batch.
-            unsure = decided & np.isnan(batch.values[0, positions])
-            decided[unsure] = ~np.isnan(batch.values[:, positions[unsure]]).all(axis=0)
-        if not decided.any():
-            return self
-        categories = dict(self.categories)
-        for j, at in zip(columns[decided].tolist(), positions[decided].tolist(), strict=True):
-            if at in batch.categories and holds_categories(batch, at, self.names[j]):
-                categories[j] = Categories()
-        return replace(self, categories=categories, undecided=frozenset(columns[~decided].tolist()))
-
-    def _unknown_values(self, batch: Batch, at: int, j: int) -> list[tuple[int, Any]]:
-        """The values of a text column that are new, each with its first row."""
-        if at < 0:
-            return []
-        values, indices = self._text_cells(batch, at, j)
-        known = self.categories[j]
-        if all(known.find(value) is not None for value in values):
-            return []
-        present, rows = first_rows(as_codes(indices), len(values))
-        return [(row, values[i]) for i, row in zip(present.tolist(), rows.tolist(), strict=True)]
-
-    def _text_cells(self, batch: Batch, at: int, j: int) -> tuple[Sequence[Any], Floats]:
-        """The batch's side of a text column, even where it came as numbers."""
-        if batch.sparse:
-            raise InputError(f"column {shown(self.names[j])} holds text, but X is a sparse matrix")
-        if at in batch.categories:
-            return batch.categories[at], batch.values[:, at]
-        values, codes = factorise(batch.values[:, at])
-        known = self.categories[j]
-        for value in values:
-            if not value.is_integer() and known.find(value) is None and _holds_words(known):
-                raise InputError(
-                    f"column {shown(self.names[j])} holds text such as {shown(known[0])}, "
-                    f"but now has the number {value}"
-                )
-        return values, codes.astype(np.float64)
+    def _familiar_cells(self, row: dict[Any, Any]) -> list[float] | None:
+        cells = [math.nan] * len(self.names)
+        positions, categories, times = self._positions, self.categories, self.times
+        for name, cell in row.items():
+            if (j := positions.get(name)) is None:
+                return None
+            if cell is None or (type(cell) is float and cell != cell):
+                continue
+            if j in categories:
+                cell = categories[j].code_of(cell)
+            elif j in times:
+                cell = times[j].read_settled(cell)
+            elif j in self.undecided:
+                return None
+            elif type(cell) is str:
+                cell = read_number(cell)
+            if type(cell) not in PLAIN_NUMBERS or abs(float(cell)) > MAX_MAGNITUDE:
+                return None
+            cells[j] = cell
+        return cells if row else None
 
     def _recode(self, X: Floats, batch: Batch, match: Match) -> None:
-        tables: dict[int, tuple[list[float], Floats]] = {}
-        positions = set()
+        unread = {*batch.categories, *batch.times}
         for j, known in self.categories.items():
             if (at := match.position(j)) >= 0:
-                values, indices = self._text_cells(batch, at, j)
-                tables[j] = [self._code(known, value) for value in values], indices
-                positions.add(at)
-        if not positions.issuperset(batch.categories):
-            for j, name in enumerate(self.names):
-                if j not in tables and (at := match.position(j)) in batch.categories:
-                    numbers = [math.nan] * len(batch.categories[at])
-                    if j not in self.undecided:
-                        numbers = as_numbers(batch, at, name)
-                    tables[j] = numbers, batch.values[:, at]
-        for j, (table, indices) in tables.items():
-            if len(X) == 1:
-                X[0, j] = table[int(index)] if (index := indices.item()) >= 0 else math.nan
-            else:
-                X[:, j] = look_up(table, indices)
+                cells = as_categories(batch, at, self.names[j], known)
+                X[:, j] = converted(*cells, partial(self._code, known))
+                unread.discard(at)
+        for j, times in self.times.items():
+            if (at := match.position(j)) >= 0:
+                X[:, j] = as_times(batch, at, self.names[j], times)
+                unread.discard(at)
+        for j, name in enumerate(self.names if unread else ()):
+            if (at := match.position(j)) in unread:
+                X[:, j] = math.nan if j in self.undecided else as_numbers(batch, at, name)
 
     def _code(self, known: Categories, value: Any) -> float:
-        """A value's code. One that there is no room to learn counts as missing."""
+        """A value's code. A marker, or one that there is no room to learn, counts as missing."""
         if (code := known.find(value)) is not None:
             return code
-        return (
-            len(known) if _has_room(known, value, self.budget - self.category_bytes) else math.nan
-        )
+        no_room = known.capped or text_bytes(value) > self.budget - self.category_bytes
+        return math.nan if no_room or is_marker(value, NO_TEXT) else len(known)
 
 
 def renamed(schema: Schema, mapping: Mapping[str, str]) -> Schema:
@@ -248,11 +280,3 @@ def out_of_range(value: float, name: str) -> InputError:
     if math.isinf(value):
         return InputError(f"column {shown(name)} holds an infinite value; make it a missing cell")
     return LimitError(f"column {shown(name)} holds {value:g}; the limit is {MAX_MAGNITUDE:g}")
-
-
-def _has_room(known: Categories, value: Any, room: int) -> bool:
-    return len(known) < MAX_CATEGORIES and text_bytes(value) <= room
-
-
-def _holds_words(known: Categories) -> bool:
-    return len(known) > 0 and isinstance(known[0], str)

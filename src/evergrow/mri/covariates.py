@@ -2,14 +2,18 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 
 from evergrow.arrays import Floats
 from evergrow.errors import InputError
+from evergrow.model import cells
+from evergrow.model.columns.kinds import NUMBER, judge
+from evergrow.model.columns.missing import NO_LABEL, is_marker
+from evergrow.model.columns.numbers import BadCellError, read_number
 
 # Each covariate's name and its value for every scan.
 Columns = Mapping[str, Sequence[Any]]
@@ -25,16 +29,12 @@ class Covariate:
     @classmethod
     def learn(cls, name: str, values: Sequence[Any]) -> Self:
         present = [value for value in values if not is_missing(value)]
-        texts = [value for value in present if not isinstance(value, Real)]
-        if not texts:
-            return cls(name, None)
-        numbers = [value for value in present if _reads_as_number(value)]
-        if len(numbers) == len(present):
-            return cls(name, None)
-        if 2 * len(numbers) > len(present):
-            odd = next(value for value in present if not _reads_as_number(value))
+        present = [value for value in present if not is_marker(value)] or present
+        if judge(present) != NUMBER:
+            return cls(name, sorted({_level(value) for value in values if not is_missing(value)}))
+        for odd in (value for value in present if _number(value) is None):
             raise InputError(f"the covariate {name!r} holds numbers, and also {odd!r}")
-        return cls(name, sorted({_level(value) for value in present}))
+        return cls(name, None)
 
     @property
     def width(self) -> int:
@@ -44,11 +44,11 @@ class Covariate:
         if is_missing(value):
             raise InputError(f"{scan} has no value for the covariate {self.name!r}")
         if self.levels is None:
-            if _reads_as_number(value):
-                return [float(value)]
+            if (number := _number(value)) is not None:
+                return [number]
             expected = "a number"
-        elif _level(value) in self.levels:
-            return [float(_level(value) == level) for level in self.levels[1:]]
+        elif _level(value) in (levels := list(map(_level, self.levels))):
+            return [float(_level(value) == level) for level in levels[1:]]
         else:
             expected = f"among the training values ({', '.join(self.levels)})"
         raise InputError(f"{scan} has {value!r} as its {self.name!r}, which is not {expected}")
@@ -68,17 +68,14 @@ def design_matrix(
 
 
 def is_missing(value: Any) -> bool:
-    if isinstance(value, str):
-        return not value.strip()
-    return value is None or (isinstance(value, Real) and math.isnan(value))
+    return cells.is_missing(cells.plain(value)) or is_marker(value, NO_LABEL)
 
 
-def _reads_as_number(value: Any) -> bool:
-    try:
-        return math.isfinite(float(value))
-    except (TypeError, ValueError):
-        return False
+def _number(value: Any) -> float | None:
+    with suppress(BadCellError, TypeError):
+        return number if math.isfinite(number := read_number(value)) else None
+    return None
 
 
 def _level(value: Any) -> str:
-    return str(value).strip().casefold()
+    return cells.look(str(value)).casefold()

@@ -11,10 +11,11 @@ import numpy as np
 from evergrow.errors import InputError
 from evergrow.model import Batch
 from evergrow.model.cells import spelling
+from evergrow.model.columns.missing import NO_TEXT
+from evergrow.model.columns.numbers import as_number
 from evergrow.mri.covariates import Columns
 from evergrow.mri.files import FIELD, Texts, find_images, image_columns, names_image, read_texts
 from evergrow.tables import Layout, Table
-from evergrow.tables.cells import NO_TEXT, as_number
 from evergrow.tables.wording import listing, quote
 
 # Names in lower case without separators. Among subject names the earlier wins; RID and PTID are

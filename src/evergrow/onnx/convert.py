@@ -25,9 +25,10 @@ BLOCK_CELLS = 2**16  # responses held at once, so that they stay in the processo
 def to_onnx(model: object, *, float32: bool = False) -> onnx.ModelProto:
     """The graph of a fitted estimator, a `Model` or a model file. It holds no reserve rows.
 
-    A model of numbers alone takes one matrix, `X`. One with text columns takes an input of shape
-    (rows, 1) for each column, under the column's name. Numbers are float64 unless `float32`, and
-    a missing cell is NaN or empty text. The outputs are `label` and `probabilities`.
+    A model of numbers alone takes one matrix, `X`. One with text or dates takes an input of shape
+    (rows, 1) for each column, under the column's name. Numbers are float64 unless `float32`, dates
+    are seconds since 1970, and a missing cell is NaN or empty text. The outputs are `label` and
+    `probabilities`.
 
     >>> from evergrow import ELMClassifier
     >>> graph = to_onnx(ELMClassifier().fit([[0.0], [1.0]], ["low", "high"])).graph
@@ -70,6 +71,7 @@ def to_onnx(model: object, *, float32: bool = False) -> onnx.ModelProto:
         "method": model.method,
         "target": model.target,
         "columns": model.schema.names,
+        "time_columns": {name: times.kind for name, times in model.schema.time_columns.items()},
         "classes": labels[model.labels.order].tolist(),
     }
     helper.set_model_props(result, {name: json.dumps(fact) for name, fact in facts.items()})

@@ -8,8 +8,9 @@ import numpy as np
 import onnx
 
 from evergrow.model import Batch, Schema
-from evergrow.model.categories import TRUTH, Categories
 from evergrow.model.cells import spelling
+from evergrow.model.columns.categories import TRUTH, Categories
+from evergrow.model.columns.cycles import CYCLES, Cycle
 from evergrow.onnx.graph import Graph, as_text, described
 
 MATRIX = "X"
@@ -20,8 +21,8 @@ MISSING = ("", "nan", "None", "<NA>")
 
 
 def input_names(schema: Schema) -> list[str]:
-    """One matrix or, with text columns, each column's own name where ONNX allows it."""
-    if not schema.categories:
+    """One matrix or, with text or dates, each column's own name where ONNX allows it."""
+    if not (schema.categories or schema.times):
         return [MATRIX]
     names, taken = [], {"", *OUTPUTS, *schema.names}
     for column in schema.names:
@@ -38,29 +39,46 @@ def read_inputs(
     graph: Graph, schema: Schema, used: Container[tuple[int, int]], dtype: Any
 ) -> tuple[list[onnx.ValueInfoProto], str]:
     """The inputs, and the float64 matrix. `used` has the (column, code) pairs that are read."""
-    if not schema.categories:
+    if not (schema.categories or schema.times):
         return [described(MATRIX, dtype, "rows", len(schema.names))], graph.cast(MATRIX, float)
     strangers = Batch.from_row(dict.fromkeys(schema.text_columns, "\0"))
     unknown = schema.encode(strangers, schema.match(strangers))[0].tolist()
-    inputs, columns = [], []
+    inputs, columns = [], [""] * schema.width
     for j, name in enumerate(input_names(schema)):
-        inputs.append(described(name, object if j in schema.categories else dtype, "rows", 1))
+        # A date in float32 would be off by minutes.
+        kind = object if j in schema.categories else float if j in schema.times else dtype
+        inputs.append(described(name, kind, "rows", 1))
+        slot = schema.slots.item(j)
         if j in schema.categories:
             # A category that no neuron reads acts as an unknown one, so its text stays private.
             codes = {
                 text: code
                 for text, code in _codes(schema.categories[j]).items()
-                if (j, code) in used or text in MISSING or math.isnan(unknown[j])
+                if (slot, code) in used or text in MISSING or math.isnan(unknown[slot])
             }
             name = graph.LabelEncoder(
                 name,
                 domain=ML_DOMAIN,
                 keys_strings=list(codes),
                 values_floats=np.array(list(codes.values()), float).tolist(),
-                default_float=unknown[j],
+                default_float=unknown[slot],
             )
-        columns.append(graph.cast(name, float))
+        columns[slot] = value = graph.cast(name, float)
+        for place, cycle in enumerate(
+            CYCLES if j in schema.cycles else (), schema.cycles.get(j, 0)
+        ):
+            columns[place] = _cycle(graph, value, cycle)
+        if j in schema.latest:  # not Min, whose answer to NaN differs between runtimes
+            latest = schema.latest[j]
+            columns[slot] = graph.Where(graph.Greater(value, latest), latest, value)
     return inputs, graph.Concat(*columns, axis=1)
+
+
+def _cycle(graph: Graph, seconds: str, cycle: Cycle) -> str:
+    since, period = graph.Sub(seconds, float(cycle.start)), float(cycle.period)
+    within = graph.Sub(since, graph.Mul(graph.Floor(graph.Div(since, period)), period))
+    place: str = graph.Div(within, float(cycle.unit))
+    return str(graph.Floor(place)) if cycle.whole else place
 
 
 def _codes(known: Categories) -> dict[str, float]:

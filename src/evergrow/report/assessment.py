@@ -35,7 +35,7 @@ def assess_data(model: object, X: object, y: object) -> Assessment:
 
 def assess(model: Model, batches: Iterable[Batch], allow_absent: bool = False) -> Assessment:
     """Labels are text here, as in `evergrow evaluate`."""
-    scores, n_columns, random = Scores([]), len(model.schema.names), np.random.default_rng(0)
+    scores, n_columns, random = Scores([]), model.schema.width, np.random.default_rng(0)
     room = min(SAMPLE_ROWS, max(SAMPLE_CELLS // n_columns, 50))
     sample, labels, lots = np.zeros((0, n_columns)), np.zeros(0, object), np.zeros(0)
 

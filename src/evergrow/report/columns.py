@@ -27,6 +27,7 @@ def plot_relevance(
     else:
         model = trained_model(source)
         scores = style.ask(model.learner, "relevance", "say which columns matter")
+        scores = model.schema.by_column(scores)
         names = model.schema.names if names is None else list(names)
     if scores.shape != (len(names),) or top < 1:
         raise InputError(
@@ -59,7 +60,9 @@ def plot_column_errors(model: object, *, ax: Axes | None = None) -> Axes:
     shown = learner.useful | named
     ax.scatter(steps[shown], errors[shown], 24, faces[shown], ec=style.ACCENT, zorder=3)
     if named:
-        names = [style.literal(model.schema.names[j], 18) for j in learner.order]
+        names = [
+            style.literal(model.schema.names[j], 18) for j in model.schema.owners[learner.order]
+        ]
         ax.set_xticks(steps, names, rotation=50, ha="right", rotation_mode="anchor", size="small")
     else:
         style.count_ticks(ax.xaxis)

@@ -88,7 +88,7 @@ def columns(model: Model, test: Assessment | None) -> Facts | None:
         scores = ranked[np.argsort(order)]
     else:
         return None
-    scores = np.nan_to_num(scores, posinf=1e100)
+    scores = model.schema.by_column(np.nan_to_num(scores, posinf=1e100))
     if not scores.max() > 0:
         return None
     order = np.argsort(-scores, kind="stable")

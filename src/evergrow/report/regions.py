@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 
-from evergrow.arrays import Floats, Ints
+from evergrow.arrays import Bools, Floats, Ints
 from evergrow.errors import InputError, UnsupportedError
 from evergrow.learners.scaled import row_blocks
 from evergrow.model import Batch, Model
@@ -77,7 +77,7 @@ def anchors_of(model: Model, rows: tuple[Floats, Ints] | None) -> tuple[Floats, 
 def best_pair(model: Model, X: Floats, codes: Ints) -> list[int]:
     """The two number columns in which neighbours most often share a class."""
     varies = np.fmax.reduce(X, initial=-np.inf) > np.fmin.reduce(X, initial=np.inf)
-    usable = np.flatnonzero(varies & ~model.schema.categorical)
+    usable = np.flatnonzero(varies & _is_number(model))
     if len(usable) < 2:
         raise UnsupportedError("a map needs two number columns whose values vary")
     low, high = _bounds(X[:, usable])
@@ -131,7 +131,7 @@ def draw_regions(
         tint = 0.06 + 0.36 * np.diff(strongest, axis=1)
         image[block] = 1 - tint * (1 - colours[chances.argmax(axis=1)])
 
-    x, y = (style.literal(model.schema.names[j], 36) for j in pair)
+    x, y = (style.literal(model.schema.names[j], 36) for j in model.schema.owners[pair])
     ax = style.prepared(ax, x, y, (6.4, 4.6))
     box = low[0], high[0], low[1], high[1]
     picture = image.reshape(side, side, 3)
@@ -146,12 +146,17 @@ def draw_regions(
 
 
 def _typical_rows(model: Model, anchors: Floats, nearness: Floats) -> Floats:
-    """Numbers are averages by nearness; a category is that of the nearest anchor."""
-    present, text = ~np.isnan(anchors), model.schema.categorical
+    """Numbers are averages by nearness; a category or date is that of the nearest anchor."""
+    present, text = ~np.isnan(anchors), ~_is_number(model)
     with np.errstate(invalid="ignore"):
         X: Floats = nearness @ np.where(present, anchors, 0) / (nearness @ present)
     X[:, text] = anchors[:, text][nearness.argmax(axis=1)]
     return X
+
+
+def _is_number(model: Model) -> Bools:
+    """For each column of the learner's matrix."""
+    return ~np.isin(model.schema.owners, [*model.schema.categories, *model.schema.times])
 
 
 def _nearness(points: Floats, others: Floats) -> Floats:
@@ -189,6 +194,9 @@ def _positions(model: Model, columns: Sequence[str | int]) -> list[int]:
     names = model.schema.names
     known = {key: j for j, name in enumerate(names) for key in (j, name)}
     pair = [known.get(column, -1) for column in columns]
-    if len(pair) != 2 or len(set(pair) - {-1} - set(model.schema.categories)) != 2:
+    if (
+        len(pair) != 2
+        or len(set(pair) - {-1} - {*model.schema.categories, *model.schema.times}) != 2
+    ):
         raise InputError(f"columns must be two of the model's number columns, not {shown(columns)}")
-    return pair
+    return [model.schema.slots.item(j) for j in pair]

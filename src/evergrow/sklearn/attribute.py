@@ -83,8 +83,8 @@ class IALClassifier(BatchClassifier):
 
     @property
     def column_order_(self) -> Ints:
-        """Column positions in the order that they were added."""
-        return self._learner.order.copy()
+        """Column positions in the order that they were added; a date's, once for each part."""
+        return self._fitted().schema.owners[self._learner.order]
 
     @property
     def step_errors_(self) -> Floats:
@@ -97,12 +97,13 @@ class IALClassifier(BatchClassifier):
     @property
     def support_(self) -> Bools:
         """For each column, whether the model reads it. See `select_columns`."""
-        return np.isin(np.arange(self.n_features_in_), self._learner.scale.sources)
+        read = self._fitted().schema.owners[self._learner.scale.sources]
+        return np.isin(np.arange(self.n_features_in_), read)
 
     @property
     def feature_importances_(self) -> Floats:
         """Each column's share of the summed Single Discriminability."""
-        relevance = self._learner.relevance()
+        relevance = self._fitted().schema.by_column(self._learner.relevance())
         return relevance / (relevance.sum() or 1.0)
 
     @property

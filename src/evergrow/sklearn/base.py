@@ -38,7 +38,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def from_model(cls, model: Model) -> Self:
         """An estimator around an existing model."""
         estimator = cls(**cls._parameters_of(model))
-        estimator.model_ = model
+        estimator.model_, model.labels = model, model.labels.for_python()
         return estimator
 
     def fit(self, X: Any, y: Any, **unsupported: Any) -> Self:

@@ -1,19 +1,26 @@
-"""Blocks of cells to batches: categories coded, labels cleaned."""
+"""Blocks of cells to batches: categories coded, dates and weights read, labels cleaned."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from unicodedata import normalize
 
 import numpy as np
 
 from evergrow.arrays import Floats, Ints
 from evergrow.errors import InputError
 from evergrow.model.batch import Batch
-from evergrow.model.cells import spelling
-from evergrow.tables.cells import MAYBE_LABEL, NO_LABEL, NO_TEXT, as_number
+from evergrow.model.cells import Declared, look, spelling
+from evergrow.model.columns.categories import Categories
+from evergrow.model.columns.missing import MAYBE_LABEL, NO_LABEL, NO_TEXT
+from evergrow.model.columns.numbers import BadCellError, as_number
+from evergrow.model.columns.times import Times
+from evergrow.model.limits import MAX_WEIGHT
+from evergrow.model.row_weights import USABLE
 from evergrow.tables.layout import Layout
 from evergrow.tables.reader import Block, Cells, Reader
 from evergrow.tables.spellings import Spellings
-from evergrow.tables.weights import weighed
 from evergrow.tables.wording import listing, quote
 
 _MOST_NAMED = 5
@@ -23,44 +30,42 @@ def read_batches(
     reader: Reader, positions: Mapping[str, int], layout: Layout, carried: Sequence[str]
 ) -> Iterator[tuple[Batch, dict[str, list[str]]]]:
     """One pass over one file, whose columns stand at `positions`."""
-    present = [(i, name) for i, name in enumerate(layout.features) if name in positions]
-    numbers = {i: positions[name] for i, name in present if name not in layout.text_columns}
-    texts = {i: positions[name] for i, name in present if name in layout.text_columns}
-    wanted = [*texts.values(), *(positions[name] for name in carried)]
-    weight_at = len(wanted)
-    if layout.weight is not None:
-        wanted.append(positions[layout.weight])
-    if layout.target is not None:
-        wanted.append(positions[layout.target])
     missing = {marker.strip().lower() for marker in reader.options.missing}
-    coders = {i: _Coder(reader, at, layout.features[i], layout, missing) for i, at in texts.items()}
-    classes = Spellings(layout.known_texts.get(layout.target or "", ()), reader)
-    for block in reader.blocks(list(numbers.values()), wanted):
-        weights = None
-        if layout.weight is not None:
-            block, weights = weighed(reader, wanted[weight_at], block, block.texts[:, weight_at])
-            if not len(weights):
-                continue
+    present = {i: name for i, name in enumerate(layout.features) if name in positions}
+    texts = {i: name for i, name in present.items() if name in layout.text_columns}
+    times = {i: name for i, name in present.items() if name in layout.times}
+    numbers = {
+        i: positions[name] for i, name in present.items() if i not in texts and i not in times
+    }
+    coders = {i: _Coder(reader, name, layout, missing) for i, name in texts.items()}
+    parsers = {name: partial(_time, layout.times[name], missing) for name in times.values()}
+    if layout.weight is not None:
+        parsers[layout.weight] = partial(_weight, reader, positions[layout.weight])
+    labeller = (
+        _Labeller(reader, positions[layout.target], layout, missing) if layout.target else None
+    )
+    wanted = [*parsers, *texts.values(), *carried, *filter(None, [layout.target])]
+    places = {name: place for place, name in enumerate(dict.fromkeys(wanted))}
+    for block in reader.blocks(list(numbers.values()), [positions[name] for name in places]):
+        block, parsed = _parse(reader, block, [(positions[n], read) for n, read in parsers.items()])
+        if not len(block.lines):
+            continue
         values = block.numbers
         if len(numbers) < len(layout.features):
             values = np.zeros((len(values), len(layout.features)))
-            values[:, list(numbers)] = block.numbers
+            values[:, list(numbers)], values[:, list(times)] = (
+                block.numbers,
+                parsed[:, : len(times)],
+            )
         categories = {}
-        for cells, (index, coder) in zip(block.texts.T, coders.items(), strict=False):
-            values[:, index], categories[index] = coder.code(cells)
-        labels = None
-        if layout.target is not None:
-            labels = _labels(reader, wanted[-1], block, layout, missing, classes)
-        columns = {
-            name: [cell.strip() for cell in cells]
-            for name, cells in zip(carried, block.texts.T[len(texts) :], strict=False)
-        }
-        names = layout.features if layout.named else None
-        yield Batch(values, names, categories, labels, from_file=True, weights=weights), columns
-
-
-def _clean(cell: str) -> str:
-    return cell.strip().replace("\xa0", " ")
+        for i, coder in coders.items():
+            values[:, i], categories[i] = coder.code(block.texts[:, places[texts[i]]])
+        batch = Batch(values, layout.features if layout.named else None, categories, from_file=True)
+        batch.times = {i: layout.times[name] for i, name in times.items()}
+        batch.weights = None if layout.weight is None else parsed[:, -1].copy()
+        if labeller is not None:
+            batch.labels = labeller.labels(block.texts[:, places[layout.target or ""]], block.lines)
+        yield batch, {name: [c.strip() for c in block.texts[:, places[name]]] for name in carried}
 
 
 def _distinct(cells: Cells) -> tuple[list[str], Ints]:
@@ -68,74 +73,139 @@ def _distinct(cells: Cells) -> tuple[list[str], Ints]:
     rows = cells.tolist()
     index = {cell: i for i, cell in enumerate(dict.fromkeys(rows))}
     codes = np.fromiter(map(index.__getitem__, rows), np.int64, len(rows))
-    return [_clean(cell) for cell in index], codes
+    return [normalize("NFC", cell.strip().replace("\xa0", " ")) for cell in index], codes
+
+
+def _parse(
+    reader: Reader, block: Block, parsers: Sequence[tuple[int, Callable[[str], float]]]
+) -> tuple[Block, Floats]:
+    """The block without its bad rows, and its first text columns as numbers."""
+    parsed = np.empty((len(block.lines), len(parsers)))
+    bad: dict[int, tuple[str, int]] = {}
+    for place, (position, read) in enumerate(parsers):
+        texts, codes = _distinct(block.texts[:, place])
+        table, problems = np.zeros(len(texts)), {}
+        for code, text in enumerate(texts):
+            try:
+                table[code] = read(text)
+            except BadCellError as error:
+                problems[code] = error.problem(text), position
+        parsed[:, place] = table[codes]
+        rows = np.flatnonzero(np.isin(codes, list(problems))).tolist()
+        bad |= {row: problems[codes[row]] for row in rows}
+    for row in sorted(bad):
+        reader.bad_row(int(block.lines[row]), *bad[row])
+    good = np.delete(np.arange(len(parsed)), list(bad))
+    return (block.take(good), parsed[good]) if bad else (block, parsed)
+
+
+def _time(times: Times, missing: set[str], text: str) -> float:
+    return np.nan if text.lower() in missing else times.read(text)
+
+
+class _BadWeightError(BadCellError):
+    def problem(self, cell: str) -> str:
+        found = quote(cell) if cell else "missing"
+        return f"the weight must be {USABLE}, not {found}; correct it, or pass another --weight"
+
+
+def _weight(reader: Reader, position: int, text: str) -> float:
+    """The ways out of a bad number, such as --missing, do not suit a weight."""
+    with suppress(BadCellError):
+        if (
+            0
+            <= (weight := reader.column_parsers.get(position, reader.parse).read(text))
+            <= MAX_WEIGHT
+        ):
+            return weight
+    raise _BadWeightError("", "")
 
 
 class _Coder:
     """Codes one column of categories, and remarks on those that differ from the known ones."""
 
-    def __init__(
-        self, reader: Reader, position: int, name: str, layout: Layout, missing: set[str]
-    ) -> None:
-        self._reader, self._name = reader, name
-        self._spellings = Spellings(layout.known_texts.get(name, ()), reader)
-        # A model that learned from a data frame may know NA as a category.
-        self._missing = NO_TEXT.difference(map(str.lower, self._spellings.known)) | missing
-        self._by_case: dict[str, str] = {}
-        self._unknown: dict[str, None] | None = None
-        if self._spellings.known:
-            self._by_case = self._spellings.by_case({row[position] for row in reader.sample})
-            self._unknown = {} if layout.known_labels else None  # new to a model, not to a file
-        if self._by_case:
-            text, known = min(self._by_case.items())
-            reader.findings[f"case {name}"] = (
-                f"matched categories of {quote(name)} by case, as {quote(text)} to {quote(known)}"
-            )
+    def __init__(self, reader: Reader, name: str, layout: Layout, missing: set[str]) -> None:
+        known = layout.known_texts.get(name, ())
+        self._findings, self._name = reader.findings, quote(name)
+        self._spellings, self._known = Spellings(known, reader), Categories(known)
+        self._has_na = name in layout.na_columns
+        # A model that learned from a data frame may know any marker as a category.
+        markers = NO_LABEL if self._has_na else NO_TEXT
+        self._missing = markers.difference(map(str.lower, known)) | missing
+        self._markers_seen: set[str] = set()
+        self._unknown: list[str] = []
+        self._for_model = bool(known and layout.known_labels)  # and not for a further file
 
     def code(self, cells: Cells) -> tuple[Floats, list[str]]:
         texts, codes = _distinct(cells)
         index: dict[str, int] = {}
         recoded = [
-            np.nan if t.lower() in self._missing else index.setdefault(self._adopt(t), len(index))
-            for t in texts
+            np.nan if t.lower() in self._missing else index.setdefault(t, len(index)) for t in texts
         ]
-        return np.array(recoded, dtype=float)[codes], list(index)
-
-    def _adopt(self, text: str) -> str:
-        known, unknown = self._spellings.known, self._unknown
-        if not known or spelling(text) in known:
-            return text
-        text = self._by_case.get(text) or self._spellings.adopt(text)
-        if unknown is not None and text not in known and len(unknown) <= _MOST_NAMED:
-            unknown[text] = None
-            more = " and more" * (len(unknown) > _MOST_NAMED)
-            self._reader.findings[f"new {self._name}"] = (
-                f"{quote(self._name)} has categories that are new to the model: "
-                f"{listing(list(unknown)[:_MOST_NAMED])}{more}"
+        self._markers_seen |= {"", *MAYBE_LABEL}.intersection(map(str.lower, texts))
+        if "" in self._markers_seen and (self._markers_seen - {""}) & self._missing & MAYBE_LABEL:
+            self._findings[f"na {self._name}"] = (
+                f"both NA and empty cells in {self._name} are missing; --keep makes NA a category"
             )
-        return text
+        for text in index if self._known else ():
+            self._remark(text)
+        return np.array(recoded, dtype=float)[codes], Declared(index)
 
-
-def _labels(
-    reader: Reader, position: int, block: Block, layout: Layout, missing: set[str], known: Spellings
-) -> Cells:
-    (texts, codes), lines = _distinct(block.texts[:, -1]), block.lines
-    labels: list[str | None] = []
-    for code, text in enumerate(texts):
-        lower = text.lower()
-        if lower in NO_LABEL or lower in missing:
-            labels.append(None)
-        elif lower in MAYBE_LABEL and not (reader.options.na_label or text in layout.known_labels):
-            seen = {*texts, *layout.known_labels, *(row[position].strip() for row in reader.sample)}
-            if any(as_number(other) is None and other.lower() not in NO_TEXT for other in seen):
-                raise InputError(
-                    f"{reader.where(lines[np.argmax(codes == code)], position)}: {quote(text)} may "
-                    f"be a class or a missing label; pass --na-label to learn it as a class, or "
-                    f"--missing={quote(text)} to skip such rows"
+    def _remark(self, text: str) -> None:
+        if (code := self._known.find(text)) is None:
+            self._spellings.refuse_misreading(text)
+            if self._for_model and len(self._unknown) <= _MOST_NAMED and text not in self._unknown:
+                self._unknown.append(text)
+                more = " and more" * (len(self._unknown) > _MOST_NAMED)
+                self._findings[f"new {self._name}"] = (
+                    f"{self._name} has categories that are new to the model: "
+                    f"{listing(self._unknown[:_MOST_NAMED])}{more}"
                 )
-            labels.append(None)  # among numbers it can only mean missing
-        elif reader.parse.decimal == "," and re.fullmatch(r"[-+]?\d+,\d+", text):
-            labels.append(text.replace(",", "."))
-        else:
-            labels.append(known.adopt(text))
-    return np.array(labels, dtype=object)[codes]
+        elif self._for_model and look(known := self._known[code]) != look(spelling(text)):
+            remark = f"{self._name} differs from the model by case, as {quote(text)} from {known!r}"
+            self._findings.setdefault(f"case {self._name}", remark)
+
+
+class _Labeller:
+    def __init__(self, reader: Reader, position: int, layout: Layout, missing: set[str]) -> None:
+        self._reader, self._position, self._missing = reader, position, missing | NO_LABEL
+        self._known = layout.known_labels
+        self._spellings = Spellings(layout.known_texts.get(layout.target or "", ()), reader)
+        self._by_letters = {label.rstrip(".,;:"): label for label in self._known}
+
+    def labels(self, cells: Cells, lines: Ints) -> Cells:
+        reader, (texts, codes) = self._reader, _distinct(cells)
+        labels: list[str | None] = []
+        for code, text in enumerate(texts):
+            maybe = text.lower() in MAYBE_LABEL and not (
+                reader.options.na_label or text in self._known
+            )
+            if text.lower() in self._missing:
+                labels.append(None)
+            elif maybe:
+                self._refuse_among_words(text, texts, lines[np.argmax(codes == code)])
+                labels.append(None)
+            elif reader.parse.decimal == "," and re.fullmatch(r"[-+]?\d+,\d+", text):
+                labels.append(text.replace(",", "."))
+            else:
+                labels.append(self._checked(text))
+        return np.array(labels, dtype=object)[codes]
+
+    def _checked(self, text: str) -> str:
+        if (twin := self._by_letters.setdefault(text.rstrip(".,;:"), text)) != text:
+            self._reader.findings["punctuation"] = (
+                f"the labels {quote(twin)} and {quote(text)} are two classes, though they differ "
+                "only in punctuation"
+            )
+        return self._spellings.adopt(text)
+
+    def _refuse_among_words(self, text: str, others: list[str], line: int) -> None:
+        """Among numbers, NA can only mean missing."""
+        reader = self._reader
+        seen = {*others, *self._known, *(row[self._position].strip() for row in reader.sample)}
+        if any(as_number(other) is None and other.lower() not in NO_TEXT for other in seen):
+            raise InputError(
+                f"{reader.where(line, self._position)}: {quote(text)} may be a class or a missing "
+                f"label; pass --na-label to learn it as a class, or --missing={quote(text)} to "
+                "skip such rows"
+            )

@@ -26,6 +26,8 @@ from evergrow.tables.reader import Cells
 Parsed = tuple[Floats, Cells] | None
 
 _DUCKDB_COLUMNS = 500
+# DuckDB alone takes 1_0, +-1 and nan(1) for numbers. One character is far quicker to look for.
+_LENIENT = [("_", r"_(?<=\d_)\d"), ("+", r"\+-"), ("(", r"(?i)\((?<=nan\()")]
 _DUCKDB_CSV = """read_csv($path, auto_detect = false, header = false, skip = 0, comment = '',
     delim = $delimiter, quote = $quote, escape = $quote, decimal_separator = $decimal,
     new_line = '\\n', nullstr = $missing, strict_mode = true, hive_partitioning = false,
@@ -71,8 +73,7 @@ class BulkParser:
         return self._with_duckdb(text) or self._with_numpy(text)
 
     def _with_duckdb(self, text: str) -> Parsed:
-        # DuckDB reads 1_0 as ten.
-        if self._duckdb is None or ("_" in text and re.search(r"_(?<=\d_)\d", text)):
+        if self._duckdb is None or any(c in text and re.search(odd, text) for c, odd in _LENIENT):
             return None
         import duckdb
 

@@ -1,44 +1,39 @@
-"""What a column holds, judged from its name and first cells, and whether to learn from it."""
+"""Whether to learn from a column. Its first cells decide, and its name where they cannot."""
 
 import re
-from collections import Counter
 from collections.abc import Collection, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from evergrow.arrays import Floats
-from evergrow.tables.cells import NO_NUMBER, as_number
+from evergrow.model.columns.kinds import CATEGORY, NUMBER, judge
+from evergrow.model.columns.missing import NO_NUMBER
+from evergrow.model.columns.numbers import as_number
+from evergrow.model.columns.times import DATE, compact_date, from_number
 
 ROW_NUMBER = "row number"
+ROW_ORDER = "row order"
 ID = "id"
-DATE = "date or time"
 FREE_TEXT = "free text"
 EMPTY = "empty"
 
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_CLOCK = r"\d{1,2}:\d\d(:\d\d([.,]\d+)?)?\s?([ap]m)?\s?(z|utc|[a-z]{2,3}t|[-+]\d\d(:?\d\d)?)?"
-_MONTH_NAME = (
-    r"(jan|feb)(r?uary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|(sep|nov|dec)(t?ember)?"
-    r"|oct(ober)?"
-)
-_YEAR = r"(19|20)\d\d"
-_COMPACT = rf"{_YEAR}(0[1-9]|1[0-2])[0-3]\d([t_ -]?[0-2]\d([0-5]\d){{1,2}})?"
-_DATE = re.compile(
-    r"([a-z]{3,9},? )?"
-    r"(\d{4}([-/.])\d\d?\3\d\d?|\d\d?([-/.])\d\d?\4(\d\d){1,2}|(19|20)\d\d-[01]\d"
-    rf"|\d\d?(st|nd|rd|th|\.)?[- /]?{_MONTH}[-, /]*\d{{2,4}}"
-    rf"|{_MONTH}[- ]\d\d?(st|nd|rd|th)?,?[- ]\d{{2,4}})"
-    rf"([t ,]+{_CLOCK})?|{_CLOCK}|{_COMPACT}"
-    rf"|({_MONTH_NAME})[- ]({_YEAR}|\d\d)|[01]\d/{_YEAR}|{_YEAR}(/[01]\d|-?w[0-5]\d)"
-    rf"|\d\d?\. \d\d?\. {_YEAR}|{_YEAR}[年년] ?\d\d?[月월].*|\d\d:\d\d\.\d"
-    rf"|[a-z]{{3}} {_MONTH} +\d\d? {_CLOCK} {_YEAR}"
-)
+UNIQUE = 0.9  # the share of cells that differ, past which values do not repeat
+FEWEST = 8  # cells that show a pattern
+MANY = 20  # different values
+_FEW_IDS = 10
+_ROWS_A_CATEGORY = 5  # at least, for the values of a column that is named as an id
+_MOST_CLASSES = 100  # in a column that is offered as the target
+_UNIX_YEARS = 6e8, 4e9  # 1989 to 2096
+_RECENT_UNIX_YEARS = 1.2e9, 2e9  # 2008 to 2033
+_SPREADSHEET_YEARS, _RECENT_YEARS = (20_000, 70_000), (36_526, 51_136)  # 2000 to 2040
+
 _QUANTITY = re.compile(r"[<>~≤≥]?=?\s?[-+]?([\d.,]+)\s?([^\W\d_]{0,4}(/[^\W\d_]{1,3})?|°[cf]?)\*?")
+_PAIR = re.compile(r"\d{1,3}/\d{1,3}")  # a blood pressure or a score
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|#")
 _PANDAS_INDEX = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d__")
 _INDEX_NAME = re.compile(
-    r"level_0|index|idx|seq|#|n[or]\.?|s\.? ?no\.?|\.\.\.1"
+    r"level_0|index|idx|seq|#|s\.? ?no\.?|\.\.\.1"
     r"|(row|line|obs)[ _.]?(n[or]?|num|number|names?|index|nr)?"
 )
 _CLOCK_NAME = re.compile(
@@ -46,13 +41,13 @@ _CLOCK_NAME = re.compile(
 )
 _ID_WORDS = {"id", "uuid", "guid", "identifier", "mrn", "barcode", "accession"}
 _COUNTING_WORDS = {"no", "nr", "num", "number", "#", "code", "key", "index"}
+_ID_ENDINGS = (*_ID_WORDS, *_COUNTING_WORDS, "nummer")
 _PEOPLE = {"patient", "subject", "participant"}
 _THINGS = _PEOPLE | {"sample", "case", "record", "customer", "passenger", "serial"}
 _THINGS |= {"account", "order", "specimen", "invoice", "ticket", "employee", "student", "user"}
-_THINGS |= {"lab", "tube", "subj", "proben", "patienten"}
+_THINGS |= {"lab", "tube", "subj", "proben", "patienten", "person", "client", "individual"}
 _TIME_WORDS = {"date", "time", "timestamp", "datetime", "ts", "epoch", "at", "datum"}
-_REMARK_WORDS = {"comment", "comments", "notes", "remark", "remarks"}
-_MOST_CLASSES = 100  # in a column that is offered as the target
+_REMARK_WORDS = {"comment", "comments", "note", "notes", "remark", "remarks", "description"}
 
 
 class Column:
@@ -75,21 +70,33 @@ class Column:
         return len(set(self.cells))
 
     @cached_property
-    def is_text(self) -> bool:
-        """Whether the words in it are categories, and not stray cells among numbers."""
+    def variety(self) -> float:
+        """The share of cells that differ. A survey replaces it with that of more rows."""
+        return self.distinct / max(len(self.cells), 1)
+
+    @cached_property
+    def written_kind(self) -> str:
         if self.declared_text or len(self.numbers) == len(self.cells):
-            return self.declared_text
-        words = Counter(cell for cell in self.cells if as_number(cell) is None)
-        distinct_numbers = self.distinct - len(words)
-        if self.distinct > 20 and sum(map(_is_quantity, words)) >= 0.9 * len(words):
-            return False  # <0.5 or 12 kg: measurements, to be refused rather than thrown away
-        if not distinct_numbers:
-            return True
-        if words.total() == 1 or all(word.startswith("#") for word in words):
-            return False
-        if distinct_numbers <= 10:  # grades such as 2, 3, 4, 5more
-            return words.total() >= max(3, 0.05 * len(self.cells)) or len(words) > distinct_numbers
-        return len(words) >= max(5, 0.2 * self.distinct)
+            return CATEGORY if self.declared_text else NUMBER
+        if (kind := judge(self.cells)) == CATEGORY and self.distinct > MANY:
+            words = {cell for cell in self.cells if as_number(cell) is None}
+            if sum(map(_is_quantity, words)) >= UNIQUE * len(words):
+                return NUMBER  # <0.5 or 12 kg: measurements, to be refused rather than thrown away
+        return kind
+
+    @cached_property
+    def kind(self) -> str:
+        """The written kind, unless numbers stand for dates or for such things as shops."""
+        if self.written_kind != NUMBER or not len(self.numbers):
+            return self.written_kind
+        if self._counts_time():
+            return DATE
+        coded = self._words[-1] == "id" and self.is_whole and self.distinct > _FEW_IDS
+        return CATEGORY if coded else NUMBER
+
+    @property
+    def is_text(self) -> bool:
+        return self.written_kind != NUMBER
 
     @cached_property
     def is_whole(self) -> bool:
@@ -97,121 +104,137 @@ class Column:
 
     @property
     def may_be_target(self) -> bool:
-        few = self.distinct <= min(
-            max(len(self.cells) // (2 if self.is_text else 5), 2), _MOST_CLASSES
-        )
-        return few and self.distinct > 1 and (self.is_text or self.is_whole)
+        most = min(max(len(self.cells) // (2 if self.is_text else 5), 2), _MOST_CLASSES)
+        return 1 < self.distinct <= most and self.kind in (CATEGORY, NUMBER) and self._is_discrete
 
     def is_measurement(self, whole_file: bool) -> bool:
         """Whether it has too many different values to be a column of classes."""
-        count = len(self.cells)
-        if self.is_text:
-            return whole_file and self.distinct > max(50, 0.9 * count)
-        if self.is_whole:  # a thousand classes may each show only once in the first rows
-            return whole_file and self.distinct > max(50, 0.4 * count)
-        return self.distinct > min(20, max(5, count / 2))
+        if not self._is_discrete:
+            return self.distinct > min(MANY, max(5, len(self.cells) / 2))
+        most = 0.4 if whole_file and not self.is_text else UNIQUE
+        return self.distinct > 50 and self.variety > most
 
-    @cached_property
+    @property
     def reason_to_ignore(self) -> str | None:
         if not self.cells:
             return EMPTY
-        if self.is_text:
-            return self._text_reason()
+        if self.is_text or self.kind == DATE:
+            return self._text_reason() if self.kind == CATEGORY else None
         if len(self.numbers) * 2 < len(self.cells) and self._names_things():
             return ID  # 1003A, which would otherwise pass for a number with a unit
-        if self.is_whole:
+        if self.is_whole and len(self.numbers):
             return self._number_reason()
-        return ID if self._names_things() and self._is_named_id() else self._time_reason()
+        return ID if self._names_things() and self.is_named_id else self._clock_reason()
 
-    def _names_things(self) -> bool:
-        """Whether its name says no more than "sample" or "tube id" do, and its cells differ."""
-        words = set(self._words)
-        only = words <= _THINGS | _ID_WORDS | _COUNTING_WORDS and not words <= _COUNTING_WORDS
-        return only and self.distinct >= 0.9 * len(self.cells)
+    @property
+    def is_named_id(self) -> bool:
+        """Values that keep coming back, such as a sensor's or a shop's, are categories."""
+        name, words = self.name.lower(), self._words
+        person = name in _PEOPLE and (self.is_text or self.distinct > 2)
+        joined = name.endswith("id") and name[:-2] in _THINGS | {"p", "u", "e", "row", "usubj"}
+        has_unit = name.endswith((")", "]"))
+        if has_unit or not (person or joined or {words[0], words[-1]} & _ID_WORDS):
+            return False
+        changes = sum(a != b for a, b in zip(self.cells, self.cells[1:], strict=False))
+        if self.distinct <= _FEW_IDS or changes < len(self.cells) / 2:  # few, or in runs
+            return changes < 3 * self.distinct
+        if person and not any(map(str.isdigit, "".join(self.cells[:MANY]))):
+            return self.variety > UNIQUE  # the subject may be drama or latin
+        return self._names_people or self.variety * _ROWS_A_CATEGORY > 1
+
+    @property
+    def may_repeat_later(self) -> bool:
+        """Whether it is left out only because so many of its cells differ."""
+        if self.variety * _ROWS_A_CATEGORY <= 1 or self.reason_to_ignore not in (ID, FREE_TEXT):
+            return False
+        return self.kind == CATEGORY if not self.is_named_id else not self._names_people
+
+    @property
+    def _names_people(self) -> bool:
+        """The rows of one person or sample give each other away, however many there are."""
+        things = set(self._words) - _ID_WORDS
+        return not things or bool(things & _THINGS) or self._words[-1].endswith("id", 1)
+
+    @property
+    def _is_discrete(self) -> bool:
+        return self.is_text or self.is_whole
 
     @cached_property
     def _words(self) -> list[str]:
         return [word.lower() for word in _WORD.findall(self.name)] or [""]
 
-    def _is_named_id(self) -> bool:
-        """A few ids that keep coming back, such as a sensor's, are categories."""
-        name = self.name.lower()
-        person = name in _PEOPLE and (self.is_text or self.distinct > 2)
-        joined = name.endswith("id") and name[:-2] in _THINGS | {"p", "u", "e", "row", "usubj"}
-        if not (person or joined or {self._words[0], self._words[-1]} & _ID_WORDS):
-            return False
-        changes = sum(a != b for a, b in zip(self.cells, self.cells[1:], strict=False))
-        return self.distinct > 10 or changes < 3 * self.distinct
+    def _names_things(self) -> bool:
+        """Whether its name says no more than "sample" or "tube id" do, and its cells differ."""
+        words = set(self._words)
+        only = words <= _THINGS | _ID_WORDS | _COUNTING_WORDS and not words <= _COUNTING_WORDS
+        return only and self.variety >= UNIQUE
 
     def _text_reason(self) -> str | None:
-        some = self.cells[:100]
-        dates = sum(bool(_DATE.fullmatch(cell.lower())) for cell in some)
-        titres = all(re.fullmatch(r"1:\d+", cell) for cell in some) and self.distinct <= 15
-        if dates >= 0.8 * len(some) and not titres:
-            return DATE
-        if self._is_named_id():
+        if self.is_named_id:
             return ID
-        wordy = sum(cell.count(" ") for cell in some) >= 2 * len(some)
-        name = self._words[-1]
-        if name in _REMARK_WORDS or (name in ("note", "description") and wordy):
-            return FREE_TEXT
-        if self.distinct > max(20, len(self.cells) / 2) or self.distinct == len(self.cells) >= 8:
-            return FREE_TEXT if wordy else ID
-        return None
+        some = self.cells[:100]
+        if sum(cell.count(" ") for cell in some) >= 2 * len(some):
+            varied = self.variety > 0.5 and len(self.cells) >= FEWEST
+            return FREE_TEXT if varied or self._words[-1] in _REMARK_WORDS else None
+        unique = self.variety > UNIQUE and len(self.cells) >= FEWEST
+        return ID if unique and not all(map(_PAIR.fullmatch, some)) else None
 
     def _number_reason(self) -> str | None:
-        values = self.numbers
-        count = len(values)
-        if not count:
-            return None
-        unique = self.distinct >= 0.9 * count
-        if self.unnamed_index or _PANDAS_INDEX.fullmatch(self.name):
+        values, name = self.numbers, self.name.lower()
+        count, unique = len(values), self.variety >= UNIQUE
+        index = _INDEX_NAME.fullmatch(name) or (
+            self.comes_first and name.strip(".") in ("no", "nr")
+        )
+        if self.unnamed_index or _PANDAS_INDEX.fullmatch(self.name) or (index and unique):
             return ROW_NUMBER
-        if _INDEX_NAME.fullmatch(self.name.lower()) and unique:
-            return ROW_NUMBER
-        if self._is_named_id():
+        if self.is_named_id:
             return ID
-        if reason := self._time_reason():
-            return reason
-        if count < 8:
-            return None
-        named = set(self._words) <= _THINGS | _COUNTING_WORDS and self._words[0] != "num"
-        if not unique and not named and not _INDEX_NAME.fullmatch(self.name.lower()):
+        words = set(self._words)
+        named = words <= _THINGS | _COUNTING_WORDS and self._words[0] != "num"
+        if count < FEWEST or not (unique or named or index):
             return None
         steps = np.diff(values)
         by_one = max(np.mean(steps == 1), np.mean(steps == -1))
+        if reason := self._clock_reason():
+            return reason
         if by_one >= 0.8 or (by_one >= 0.5 and (steps > 0).all() and values[0] <= 10):
             return ROW_NUMBER
         # Shuffled or thinned with the rows, it still tells where each one was. Measurements
         # packed so closely would repeat.
-        packed = self.distinct == count >= 20 and np.ptp(values) < count * (
-            2 if count >= 100 else 1
-        )
+        packed = self.distinct == count >= MANY and np.ptp(values) < count * (1 + (count >= 100))
         if packed and (self.comes_first or 0 <= values.min() <= 10):
             return ROW_NUMBER
-        if named and (unique or (self._words[0] in _THINGS and self.distinct > 20)):
+        # Numbers that were handed out rise without a tie. A sorted measurement spreads further.
+        rising = count >= MANY and ((steps > 0).all() or (steps < 0).all())
+        if rising and (values.max() < 2 * values.min() or name.endswith(_ID_ENDINGS)):
             return ID
-        return ID if self.outsized and unique else None
+        if named and words & _THINGS and (unique or self.distinct > MANY):
+            return ID
+        return ID if unique and (self.outsized or (named and not words & {"no", "nr"})) else None
 
-    def _time_reason(self) -> str | None:
+    def _clock_reason(self) -> str | None:
+        """A recording's clock numbers its rows. T is a temperature, which may well be ramped up."""
+        named = _CLOCK_NAME.fullmatch(self.name.lower()) and self.name != "T"
+        rising = named and len(self.numbers) >= FEWEST and (np.diff(self.numbers) > 0).all()
+        return ROW_ORDER if rising else None
+
+    def _counts_time(self) -> bool:
         """Dates written as numbers: 20240131, seconds since 1970 or a spreadsheet's days."""
-        is_clock = _CLOCK_NAME.fullmatch(self.name.lower()) and len(self.numbers) >= 8
-        is_clock = is_clock and self.name != "T"  # a temperature, which may well be ramped up
-        if is_clock and (np.diff(self.numbers) > 0).all():
-            return DATE  # a recording's clock numbers its rows
-        if not len(self.numbers) or self.numbers[0] < 20_000:
-            return None
-        low, high = self.numbers.min(), self.numbers.max()
-        if all(re.fullmatch(_COMPACT, cell) for cell in self.cells):
-            return DATE if len(self.cells) >= 8 or _TIME_WORDS & set(self._words) else None
+        values, words = self.numbers, self._words
+        if not len(values) or from_number(values.item(0)) is None or self.is_named_id:
+            return False
+        low, high, named = values.min(), values.max(), not _TIME_WORDS.isdisjoint(words)
+        if np.mean([compact_date(value) is not None for value in values.tolist()]) > UNIQUE:
+            return named or len(values) >= FEWEST
         # Measurements in rising order would not stay within a hundredth of each other.
-        rising = len(self.numbers) >= 20 and (np.diff(self.numbers) >= 0).all()
-        if (_TIME_WORDS & set(self._words) or (rising and low < high < 1.01 * low)) and any(
-            low >= 6e8 * unit and high <= 4e9 * unit for unit in (1, 1e3, 1e6, 1e9)
-        ):
-            return DATE
-        named = "date" in self._words or self._words[-1].endswith("datum")
-        return DATE if named and low >= 20_000 and high <= 70_000 else None
+        rising = len(values) >= MANY and (np.diff(values) >= 0).all() and low < high < 1.01 * low
+        spans = [np.multiply(_UNIX_YEARS, 1000.0**power) for power in range(4) if named]
+        spans += [np.multiply(_RECENT_UNIX_YEARS, 1000.0**power) for power in range(4) if rising]
+        if "date" in words or words[-1].endswith("datum"):
+            spans.append(np.array(_SPREADSHEET_YEARS))
+        if named or words[-1].endswith("ed"):  # sampled, admitted
+            spans.append(np.array(_RECENT_YEARS))
+        return any(start <= low and high <= end for start, end in spans)
 
 
 def _is_quantity(cell: str) -> bool:

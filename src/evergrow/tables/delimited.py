@@ -11,16 +11,16 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
 
 from evergrow.arrays import Floats
 from evergrow.errors import InputError
+from evergrow.model.columns.numbers import NumberParser, as_number, guess_decimal
 from evergrow.tables.bulk import BulkParser, Parsed
-from evergrow.tables.cells import NumberParser, as_number, guess_decimal
-from evergrow.tables.grid import TOTAL, GridReader, Numbered
+from evergrow.tables.grid import SUMMARY, GridReader, Numbered
 from evergrow.tables.head import usual_width
 from evergrow.tables.options import MAX_LINE, WHITESPACE, ReadOptions
 from evergrow.tables.reader import Block
@@ -74,9 +74,7 @@ class DelimitedReader(GridReader):
         super().__init__(source, options)
         lines = self._first_lines()
         if any("\0" in line for line in lines):
-            raise InputError(
-                f"{source.name} is not a table: it has NUL bytes; if it is text, give --encoding"
-            )
+            raise InputError(f"{source.name} is not a table: it has NUL bytes; check --encoding")
         self._quote = _guess_quote(lines)
         self._delimiter = options.delimiter or _guess_delimiter(lines, self._quote)
         self._doubled_delimiters = self._delimiter == "\t"
@@ -141,13 +139,14 @@ class DelimitedReader(GridReader):
             if self.source.path.stat().st_size > _LARGE_FILE and parser.suits_duckdb:
                 stack.enter_context(parser.using_duckdb())
                 attempts = stack.enter_context(closing(_map_ahead(attempt, chunks)))
-            for text, parsed in attempts:
+            for (text, parsed), following in pairwise(chain(attempts, [("", None)])):
+                last = not following[0].strip()
                 lines = first + np.arange(_count(text, "\n"))
                 whole = parsed and len(parsed[0]) == len(lines) and not self.gaps
-                if parsed and whole and self._is_tidy(text, parsed[0]):
+                if parsed and whole and self._is_tidy(text, parsed[0], last):
                     yield Block(*parsed, lines)
                 else:
-                    rows = self._tidy(self._records(text[:-1].split("\n"), first))
+                    rows = self._tidy(self._records(text[:-1].split("\n"), first), last)
                     yield from self._gather(rows, numbers, texts)
                 first += len(lines)
 
@@ -178,10 +177,10 @@ class DelimitedReader(GridReader):
         odd = [line for line in text.split("\n") if line.count(self._quote) % 2]
         return list(_split([*odd, "end"], self._delimiter, self._quote))[-1:] != [["end"]]
 
-    def _is_tidy(self, text: str, values: Floats) -> bool:
+    def _is_tidy(self, text: str, values: Floats, last: bool) -> bool:
         """False if a bulk parser may have taken an empty row, a title or totals for data."""
-        last = text[text.rfind("\n", 0, -1) + 1 :]
-        if last.count(self._quote) % 2 or TOTAL.match(last.lstrip(self._quote + self._delimiter)):
+        end = text[text.rfind("\n", 0, -1) + 1 :]
+        if end.count(self._quote) % 2 or (last and SUMMARY.search(end.lower())):
             return False
         suspects = np.flatnonzero(np.isnan(values[:, :1]).all(axis=1))
         suspects = suspects[np.isnan(values[suspects]).all(axis=1)]

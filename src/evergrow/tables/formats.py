@@ -19,6 +19,11 @@ _READERS = {
     "libsvm": ("libsvm", "LibsvmReader"),
 }
 _BINARY = {b"PAR1\x15": "parquet", b"PK\3\4": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
+_FOREIGN = {
+    rb"\$FL[23]": "an SPSS",
+    rb"<stata_dta>|[\x69-\x73][\x01\x02]\x01\x00": "a Stata",
+    rb"\0{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}LIB": "a SAS",
+}
 _PAIRS = re.compile(r"([^\s:,;]+)?(\s+qid:\d+)?((^|\s+)\d+:[-+.\deE]+)*\s*(#.*)?")
 
 
@@ -31,7 +36,7 @@ def open_reader(source: Source, options: ReadOptions) -> Reader:
         source, options
     )
     is_text = name not in _BINARY.values()
-    if is_text and options.encoding is None and not source.encoding.startswith("utf"):
+    if is_text and options.encoding is None and not source.encoding.lower().startswith("utf"):
         reader.remarks.append(f"read as {source.encoding}; --encoding chooses another")
     return reader
 
@@ -39,6 +44,9 @@ def open_reader(source: Source, options: ReadOptions) -> Reader:
 def _guess_format(source: Source) -> str:
     if begins_model(source.head):
         raise InputError(f"{source.name} is a model, where a table is expected")
+    for magic, kind in _FOREIGN.items():
+        if re.match(magic, source.head):
+            raise InputError(f"{source.name} is {kind} file; save it as CSV, xlsx or Parquet")
     for magic, name in _BINARY.items():
         if source.head.startswith(magic):
             return name

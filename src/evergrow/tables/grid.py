@@ -8,7 +8,8 @@ from itertools import islice
 import numpy as np
 
 from evergrow.errors import InputError
-from evergrow.tables.cells import NO_TEXT, as_number
+from evergrow.model.columns.missing import NO_TEXT
+from evergrow.model.columns.numbers import as_number
 from evergrow.tables.head import COMMENT, Row, filled_width, find_head
 from evergrow.tables.reader import Block, Reader, sample_size
 
@@ -17,7 +18,9 @@ Numbered = tuple[int, Row]
 _BLOCK_CELLS = 250_000
 _HEAD_ROWS = 200
 
-TOTAL = re.compile(r"\s*((grand )?totals?|sum)\b:?", re.IGNORECASE)
+SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|avg|median|std? ?dev|sd)\b:?")
+_ORANGE_TYPES = {"d", "c", "s", "t", "discrete", "continuous", "string", "time"}
+_ORANGE_ROLES = {"", "class", "meta", "ignore", "weight"}
 
 
 class RowReader(Reader):
@@ -63,7 +66,7 @@ class GridReader(RowReader):
                     break
         if not top:
             raise InputError(f"{self.source.name} is empty")
-        head = find_head([row for _, row in top], self.options.header)
+        head = find_head([row for _, row in top], self.options.header, self.options.header_has)
         self.set_names(head.names)
         self.has_header = head.header is not None
         if head.titles:
@@ -71,9 +74,11 @@ class GridReader(RowReader):
         self._first_line = top[head.titles][0] + self.has_header
         self._header = head.header and [c.lower() for c in head.header[: filled_width(head.header)]]
         body = [row for _, row in top[head.titles + self.has_header :]]
-        if self.has_header and _is_units_row(body):
-            line = top[head.titles + 1][0]
-            self.remarks.append(f"skipped the units in {self.unit} {line}")
+        if described := self.has_header and (_orange_rows(body) or _is_units_row(body)):
+            line, body = top[head.titles + described][0], body[described:]
+            self.remarks.append(
+                f"skipped the units or types under the header, to {self.unit} {line}"
+            )
             self._first_line = line + 1
         self._least_width = min(max(map(filled_width, [head.names, *body])), len(self.names))
         starts = [row[0] for row in body]
@@ -83,23 +88,25 @@ class GridReader(RowReader):
     def _rows(self) -> Iterator[Numbered]:
         return self._tidy(self._raw_rows())
 
-    def _tidy(self, rows: Iterable[Numbered]) -> Iterator[Numbered]:
-        """The data rows, each as wide as the table, without a last row of totals."""
-        held = None
-        words = 0  # rows that begin with Total: more than one, and it is a category
+    def _tidy(self, rows: Iterable[Numbered], last: bool = True) -> Iterator[Numbered]:
+        """The data rows, each as wide as the table, without the totals or means at the end."""
+        held: dict[str, Numbered] = {}
+        categories: set[str] = set()  # such words that came before other rows
         for numbered in self._even_rows(rows):
-            if held is not None:
-                yield held
-            first, *rest = list(filter(str.strip, numbered[1])) or [""]
-            is_total = bool(TOTAL.fullmatch(first.strip()))
-            words += is_total
-            held = numbered if is_total and None not in map(as_number, rest) else None
-            if held is None:
+            word = _summary_word(numbered[1]) if last and self.has_header else None
+            if word in held or word in categories or word in self.familiar:
+                word = None
+            if word is None:
+                categories.update(held)
+                yield from (*held.values(), numbered)
+                held.clear()
+            else:
+                held[word] = numbered
+        for word, numbered in held.items():
+            if sum(word in row for row in self.sample) > 1:
                 yield numbered
-        if held is not None and words == 1 and self.has_header:
-            self.skip("totals", held[0])
-        elif held is not None:
-            yield held
+            else:
+                self.skip("totals", numbered[0])
 
     def _even_rows(self, rows: Iterable[Numbered]) -> Iterator[Numbered]:
         width = len(self.names)
@@ -152,6 +159,20 @@ class GridReader(RowReader):
             and (len(row) == 1 or self._starts_with_number)
             and as_number(row[0]) is None
         )
+
+
+def _summary_word(row: Row) -> str | None:
+    """The only word in a row of numbers, if it is one such as Total."""
+    if not SUMMARY.search(" ".join(row).lower()):
+        return None
+    words = [cell for cell in map(str.strip, row) if cell and as_number(cell) is None]
+    return words[0] if len(words) == 1 and SUMMARY.fullmatch(words[0].lower()) else None
+
+
+def _orange_rows(body: list[Row]) -> int:
+    """2 if the first rows give each column's type and role, as Orange writes them."""
+    types, roles = (set(row) for row in (*body, [], [])[:2])
+    return 2 * bool(types <= _ORANGE_TYPES and roles <= _ORANGE_ROLES and roles)
 
 
 def _is_units_row(body: list[Row]) -> bool:

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from evergrow.tables.cells import NO_NUMBER, as_number
+from evergrow.model.columns.missing import NO_NUMBER
+from evergrow.model.columns.numbers import as_number
 
 Row = list[str]
 
@@ -34,12 +35,21 @@ def filled_width(row: Row) -> int:
     return width
 
 
-def find_head(rows: Sequence[Row], header: bool | None) -> Head:
+def row_naming(rows: Iterable[Sequence[object]], name: str) -> int | None:
+    """The one row that has a name. What several rows have is a value."""
+    wanted = name.casefold()
+    found = [i for i, row in enumerate(rows) if wanted in (str(c).strip().casefold() for c in row)]
+    return found[0] if len(found) == 1 else None
+
+
+def find_head(rows: Sequence[Row], header: bool | None, name: str | None = None) -> Head:
     """Make sense of the first rows, which are stripped and not blank."""
     width = usual_width(rows)
     full = [row for row in rows if len(row) == width]
     used = sum(map(any, zip(*full, strict=True)))
     start = next((i for i, row in enumerate(rows) if not _is_title(row, width, used)), 0)
+    if name and header is not False and (named := row_naming(rows[:-1], name)) is not None:
+        start, header = named, True
     body = [row for row in rows[start + 1 :] if len(row) == width and row != rows[start]]
     # A header comes again where files were joined, so a copy of the first row proves nothing.
     names = _as_names(rows[start], width, body)

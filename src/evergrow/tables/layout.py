@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 from evergrow.errors import InputError
 from evergrow.model.cells import spelling
+from evergrow.model.columns.kinds import CATEGORY, NUMBER
+from evergrow.model.columns.times import DATE, TIME, Times
 from evergrow.model.row_weights import ROW_WEIGHT
-from evergrow.tables.columns import EMPTY, ID, ROW_NUMBER
+from evergrow.tables.columns import EMPTY, ID, ROW_NUMBER, ROW_ORDER
 from evergrow.tables.survey import Survey
 from evergrow.tables.wording import listing, quote
 
@@ -17,6 +19,8 @@ if TYPE_CHECKING:
 ON_REQUEST = "on request"
 UNKNOWN = "not in the model"
 FORMER_TARGET = "the model's target"
+
+Kind = str | Times
 
 
 @dataclass(slots=True)
@@ -34,6 +38,8 @@ class Layout:
     # Where the target and the ignored columns stood, by which a headerless file is matched later
     positions: dict[str, int] = field(default_factory=dict)
     weight: str | None = None  # the column of row weights, which is among the ignored
+    times: dict[str, Times] = field(default_factory=dict)  # the columns of dates and times
+    na_columns: set[str] = field(default_factory=set)  # text columns in which NA is a category
 
     @property
     def ids(self) -> list[str]:
@@ -94,8 +100,10 @@ def first_layout(survey: Survey, choices: Choices) -> Layout:
 def later_layout(survey: Survey, choices: Choices, model: "Model", labelled: bool) -> Layout:
     """The layout of a further file, whose known columns keep the types that the model has."""
     schema, reader = model.schema, survey.reader
-    text, undecided = set(schema.text_columns), set(schema.undecided_columns)
-    known = {name: name in text for name in schema.names if name not in undecided}
+    undecided = set(schema.undecided_columns)
+    kinds: dict[str, Kind] = dict.fromkeys(schema.names, NUMBER)
+    kinds |= dict.fromkeys(schema.text_columns, CATEGORY) | schema.time_columns
+    known = {name: kind for name, kind in kinds.items() if name not in undecided}
     choices = _with_weight(survey, choices, model)
     target = _later_target(survey, choices, model, labelled)
     ignored = {name: why for name, why in model.ignored.items() if why != EMPTY}
@@ -112,10 +120,10 @@ def later_layout(survey: Survey, choices: Choices, model: "Model", labelled: boo
                 f"the model learned {len(schema.names):,} columns without names, but "
                 f"{reader.source.name} has {len(rest):,}; use --target or --ignore for the others"
             )
-        known = {reader.names[i]: name in text for i, name in zip(rest, schema.names, strict=True)}
-    layout = _assign(survey, choices, target, known, ignored, undecided)
+        known = {reader.names[i]: kinds[name] for i, name in zip(rest, schema.names, strict=True)}
+    layout = _assign(survey, choices, target, known, ignored, undecided, labelled)
     layout.named = not by_position
-    layout.known_labels = frozenset(map(str, model.classes))
+    layout.known_labels = frozenset(map(str, (*model.labels.learned, *model.labels.declared)))
     categories = {_fold(schema.names[j]): values for j, values in schema.categories.items()}
     exact = {schema.names[j]: values for j, values in schema.categories.items()}
     layout.known_texts = {
@@ -123,8 +131,9 @@ def later_layout(survey: Survey, choices: Choices, model: "Model", labelled: boo
         for name in layout.text_columns
         if (values := exact.get(name, categories.get(_fold(name))))
     }
+    reader.familiar = layout.known_labels.union(*layout.known_texts.values())
     if labelled and target is not None:
-        layout.known_texts[reader.names[target]] = list(map(str, model.classes))
+        layout.known_texts[reader.names[target]] = sorted(layout.known_labels)
         _check_target(survey, choices, target, layout.known_labels)
     if reader.absent_is_zero and not by_position:
         present = set(layout.features)
@@ -144,7 +153,7 @@ def _with_weight(survey: Survey, choices: Choices, model: "Model | None") -> Cho
     """With the file's name for the weight column: the one asked for, or else the model's."""
     names = survey.reader.names
     features = model.schema.names if model else ()
-    remembered = model.weight_column if model else None
+    remembered = survey.reader.weight_column or (model.weight_column if model else None)
     if choices.weight is None:
         found = survey.find(remembered) if remembered else None
         if found is None or names[found] in features or found in _locate(survey, choices.ignore):
@@ -226,11 +235,12 @@ def _check_target(survey: Survey, choices: Choices, position: int, classes: Cont
         return
     column = survey.columns[position]
     familiar = sum(cell in classes for cell in column.cells) * 2 > len(column.cells)
-    if (
-        not familiar
-        and not column.declared_text
-        and column.is_measurement(survey.reader.sample_is_whole)
-    ):
+    whole = survey.reader.sample_is_whole
+    if familiar or column.declared_text or not column.is_measurement(whole):
+        return
+    if column.is_text or column.is_whole:
+        survey.count_repeats([position])
+    if column.is_measurement(whole):
         kind = "like an id" if column.is_text else "continuous"
         raise InputError(
             f"the target {quote(column.name)} looks {kind} ({column.distinct:,} different values "
@@ -252,11 +262,12 @@ def _assign(
     survey: Survey,
     choices: Choices,
     target: int | None,
-    known: dict[str, bool],
+    known: dict[str, Kind],
     ignored_before: dict[str, str],
     undecided: Container[str] = (),
+    learning: bool = True,
 ) -> Layout:
-    """`known` says of each column that a model already has whether it is text."""
+    """`known` has the kind of each column that a model already has."""
     names = survey.reader.names
     ignore, text = _locate(survey, choices.ignore), _locate(survey, choices.text)
     keep = _locate(survey, choices.keep) | text
@@ -264,42 +275,49 @@ def _assign(
         raise InputError(f"{quote(names[target])} is the target, so it cannot be ignored")
     if target is not None and names[target] == choices.weight:
         raise InputError(f"{quote(names[target])} cannot be both the target and the weights")
-    known_any_case = {_fold(name): is_text for name, is_text in known.items()}
+    known_any_case = {_fold(name): kind for name, kind in known.items()}
     ignored_any_case = {_fold(name): why for name, why in ignored_before.items()}
     rest = [position for position in range(len(names)) if position != target]
     settled = known_any_case.keys() | ignored_any_case.keys()
-    survey.fill_thin_columns(
-        [i for i in rest if i not in ignore and _fold(names[i]) not in settled]
-    )
-    features, text_columns, ignored = [], set(), {}
+    new = [i for i in rest if i not in ignore and _fold(names[i]) not in settled]
+    survey.fill_thin_columns(new)
+    survey.count_repeats([i for i in new if learning and survey.columns[i].may_repeat_later])
+    layout = Layout(None if target is None else names[target], weight=choices.weight)
+    features, text_columns = [], set()
     for position in rest:
         name, column = names[position], survey.columns[position]
-        is_text = known.get(name, known_any_case.get(_fold(name)))
-        reason = None
+        kind = known.get(name, known_any_case.get(_fold(name)))
+        judged, reason = kind is None and position not in keep, None
         if name == choices.weight:
             reason = ROW_WEIGHT
         elif position in ignore:
             reason = ON_REQUEST
         elif name in ignored_before and name not in known and position not in keep:
             reason = ignored_before[name]
-        elif is_text is None and position not in keep:
+        elif judged:
             reason = ignored_any_case.get(_fold(name)) or column.reason_to_ignore
             reason = None if reason == EMPTY and name in undecided else reason
-        if is_text is False and position in text:
-            raise InputError(f"--text cannot change {quote(name)}: the model knows it as numbers")
+        if kind not in (None, CATEGORY) and position in text:
+            held = kind.kind if isinstance(kind, Times) else kind
+            raise InputError(f"--text cannot change {quote(name)}: the model knows it as {held}s")
+        if reason is None and kind is None:
+            kind = CATEGORY if position in text else column.kind if judged else column.written_kind
+            kind = Times(kind) if kind in (DATE, TIME) else kind
+        if reason is None and isinstance(kind, Times) and (learning or not judged):
+            kind = survey.times(position, kind)
+            if judged and target is not None and survey.gives_order_away(position, kind, target):
+                reason = ROW_ORDER
+            else:
+                layout.times[name] = kind
         if reason is None:
             features.append(name)
-            if is_text or (is_text is None and (position in text or column.is_text)):
+            if kind == CATEGORY:
                 text_columns.add(name)
+                if position in keep - text or survey.has_na_category(position):
+                    layout.na_columns.add(name)
         elif not survey.is_margin(position):
-            ignored[name] = reason
-    return Layout(
-        None if target is None else names[target],
-        tuple(features),
-        frozenset(text_columns),
-        ignored,
-        weight=choices.weight,
-    )
+            layout.ignored[name] = reason
+    return replace(layout, features=tuple(features), text_columns=frozenset(text_columns))
 
 
 def _fold(name: str) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from evergrow.errors import InputError
+from evergrow.model.columns.times import ORDERS
 
 MAX_COLUMNS = 250_000
 MAX_LINE = 16_000_000  # characters
@@ -25,9 +26,13 @@ class ReadOptions:
     na_label: bool = False  # NA in the target column is a class
     pad_rows: bool = False  # cells absent from the end of a row are missing
     skip_bad_rows: bool = False
+    date_order: str | None = None  # dmy, mdy or ymd
+    header_has: str | None = None  # a name that shows which sheet and row hold the header
 
     def __post_init__(self) -> None:
         if self.delimiter is not None and (len(self.delimiter) != 1 or self.delimiter in '"\r\n'):
             raise InputError(f"--delimiter takes a character, tab or space, not {self.delimiter!r}")
+        if self.date_order not in (None, *ORDERS):
+            raise InputError(f"--date-order takes dmy, mdy or ymd, not {self.date_order!r}")
         if self.decimal not in (None, ".", ","):
             raise InputError(f"--decimal takes '.' or ',', not {self.decimal!r}")

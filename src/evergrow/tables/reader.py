@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from operator import call
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from evergrow.arrays import Floats, Ints
 from evergrow.errors import InputError, LimitError
-from evergrow.tables.cells import BadCellError, NumberParser, guess_decimal
+from evergrow.model.columns.numbers import BadCellError, NumberParser, guess_decimal
 from evergrow.tables.options import MAX_COLUMNS, ReadOptions
 from evergrow.tables.source import Source
 from evergrow.tables.wording import quote
@@ -49,6 +49,8 @@ class Reader(ABC):
 
     unit = "line"
     label_column: str | None = None  # where the format itself says which is the target
+    weight_column: str | None = None
+    n_added = 0  # the last columns, which are not written in the file as columns
     absent_is_zero = False  # sparse formats leave out zeros, even whole columns of them
     header_is_guessed = False
     keeps_gaps = False  # whether a row without data, between others, is one of missing cells
@@ -60,6 +62,9 @@ class Reader(ABC):
         self.has_header = True
         self.unnamed: set[int] = set()
         self.declared_text: set[int] = set()
+        self.declared_na: set[int] = set()  # where NA is a value like any other
+        self.date_orders: dict[int, str] = {}
+        self.familiar: Container[str] = ()  # a model's labels and categories
         self.sample: Sequence[Sequence[str]] = []
         self.parse = NumberParser(options.decimal or ".", options.missing, plain_points=True)
         self.column_parsers: dict[int, NumberParser] = {}
@@ -162,7 +167,7 @@ class Reader(ABC):
                 parsed.extend(map(call, parsers, row))
                 values[index] = parsed
             except BadCellError as error:
-                problem = f"{quote(row[len(parsed)].strip())} {error}"
+                problem = error.problem(row[len(parsed)])
                 self.bad_row(int(lines[index]), problem, numbers[len(parsed)])
                 good[index] = False
         return Block(values, texts, lines).take(good)

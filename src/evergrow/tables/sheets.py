@@ -1,16 +1,25 @@
 """Workbooks: xlsx, xls and ods."""
 
+import re
+import zipfile
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from evergrow.errors import InputError
+from evergrow.errors import InputError, LimitError
 from evergrow.tables.grid import GridReader, Numbered
+from evergrow.tables.head import row_naming
 from evergrow.tables.options import ReadOptions
 from evergrow.tables.source import Source
 from evergrow.tables.wording import listing, quote
+
+_TOP_ROWS = 50
+_SMALL_AREA = 2_000_000  # cells, of which calamine allocates every one between the corners
+_DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)(\d+)"')
+_FILLED = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
 
 
 class SheetReader(GridReader):
@@ -19,15 +28,34 @@ class SheetReader(GridReader):
     def __init__(self, source: Source, options: ReadOptions) -> None:
         super().__init__(source, options)
         try:
-            with source.plain_path().open("rb") as file:
+            with (path := source.plain_path()).open("rb") as file:
+                self._refuse_stray_cells(path)
                 self._sheet = self._choose(CalamineWorkbook.from_filelike(file))
-        except CalamineError as error:
+        except (CalamineError, zipfile.BadZipFile) as error:
             raise InputError(
                 f"cannot read {source.name} as a workbook ({quote(str(error))}); "
                 "if it is an archive of several files, unpack it"
             ) from None
         self._read_head()
         self.allow_mixed_decimals()  # for numbers stored as text
+
+    def _refuse_stray_cells(self, path: Path) -> None:
+        """A sheet may span no more cells than it has bytes, unless it is small."""
+        if not self.source.head.startswith(b"PK"):
+            return
+        with zipfile.ZipFile(path) as book:
+            for part in (p for p in book.infolist() if "worksheets/" in p.filename):
+                most = max(_SMALL_AREA, part.file_size)
+                with book.open(part) as sheet:
+                    top = sheet.read(1 << 12)
+                    if 0 < _area(_DIMENSION.findall(top)) <= most:
+                        continue
+                    cells = _FILLED.findall(top + sheet.read())
+                if _area(cells) > most:
+                    raise LimitError(
+                        f"{self.source.name} has a stray cell far from its table, at or near "
+                        f"{b''.join(cells[-1]).decode()}; delete it, or save the table as CSV"
+                    )
 
     def _choose(self, book: CalamineWorkbook) -> CalamineSheet:
         """The sheet asked for, or else the first visible one that holds a table."""
@@ -42,7 +70,11 @@ class SheetReader(GridReader):
                 )
             return load(known[wanted.casefold()])
         visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        tables = (s for s in map(load, visible) if s.width > 1 and s.height > 1)
+        tables: Iterator[CalamineSheet] = (
+            s for s in map(load, visible) if s.width > 1 and s.height > 1
+        )
+        if name := self.options.header_has:  # a sheet of notes may list it too, but is shorter
+            tables = iter(sorted(tables, key=lambda s: (_lacks(s, name), -s.height)))
         sheet = next(tables, None) or load(names[0])
         if len(names) > 1:
             self.remarks.append(
@@ -61,3 +93,14 @@ class SheetReader(GridReader):
         if isinstance(cell, float):
             return repr(cell).removesuffix(".0").replace(".", self.options.decimal or ".")
         return str(cell)
+
+
+def _lacks(sheet: CalamineSheet, name: str) -> bool:
+    return row_naming(sheet.to_python(nrows=_TOP_ROWS), name) is None
+
+
+def _area(cells: list[tuple[bytes, bytes]]) -> int:
+    """From A1 to the furthest of some column letters and row numbers."""
+    letters = max((column for column, _ in cells), key=lambda c: (len(c), c), default=b"")
+    width = sum((letter - ord("@")) * 26**power for power, letter in enumerate(letters[::-1]))
+    return width * max((int(row) for _, row in cells), default=0)

@@ -1,11 +1,11 @@
 """A file's bytes and text, as often as they are wanted: plain, compressed or from a pipe."""
 
 import bz2
+import codecs
 import glob
 import gzip
 import io
 import lzma
-import math
 import re
 import shutil
 import sys
@@ -19,15 +19,20 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import IO, Any
 
+from chardetng_py import detect
+
 from evergrow.errors import InputError, LimitError
 from evergrow.tables.options import MAX_LINE
 
 Location = str | PathLike[str]
 
 _HEAD_BYTES = 1 << 18
-# What spreadsheets and instruments save. A few accents cannot tell a hundred encodings apart.
-ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-ENCODINGS += ["cp1252", "cp1250", "cp1251", "cp1253", "cp932", "cp949", "gb18030"]
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_CODECS = {"Shift_JIS": "cp932", "EUC-KR": "cp949"}  # what browsers mean by these names
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -55,11 +60,6 @@ def expand(patterns: Location | Iterable[Location]) -> list[str]:
     return paths
 
 
-def _unlikelihood(match: Any) -> tuple[bool, float, bool]:
-    names = match.could_be_from_charset
-    return "utf_8" not in names or "\0" in str(match), match.chaos, "cp1252" not in names
-
-
 class Source:
     """One input. A pipe is copied to a temporary file, which lives as long as `cleanup`."""
 
@@ -78,23 +78,16 @@ class Source:
                 with self.path.open("rb") as pipe:
                     self.path = self._spool(pipe)
         with self._bytes() as (stream, _):
-            # Ending on a whole line keeps the last character whole; UTF-16 needs one more byte.
+            # Ending on a whole line keeps the last character whole.
             self.head: bytes = stream.read(_HEAD_BYTES) + stream.readline(_HEAD_BYTES)
-            if len(self.head) % 2 and b"\0" in self.head:
-                self.head += stream.read(1)
 
     @cached_property
     def encoding(self) -> str:
-        if self._encoding is not None:
-            return self._encoding
-        from charset_normalizer import from_bytes
-
-        # Tables are not prose, so no reading is too messy, and valid UTF-8 is no coincidence.
-        matches = from_bytes(self.head, cp_isolation=ENCODINGS, threshold=math.inf)
-        if not matches:
+        marked = next((name for mark, name in _MARKS.items() if self.head.startswith(mark)), None)
+        if b"\0" in self.head and not (self._encoding or marked):
             raise InputError(f"{self.name} is not a table; if it is text, give its --encoding")
-        match = min(matches, key=_unlikelihood)
-        return "utf_8" if match.encoding == "ascii" else match.encoding
+        name = self._encoding or marked or detect(self.head, allow_utf8=True)
+        return _CODECS.get(name, name)
 
     def plain_path(self) -> Path:
         """The uncompressed file, for libraries that open it themselves."""
@@ -120,7 +113,7 @@ class Source:
             except UnicodeError:
                 raise InputError(
                     f"{self.name}, line {self._undecodable_line()}: not {self.encoding} text; "
-                    "give the encoding, such as --encoding cp1252"
+                    "give the encoding, such as --encoding cp1252 or mac_roman"
                 ) from None
 
     def lines(self) -> Iterator[str]:

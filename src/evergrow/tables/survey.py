@@ -1,13 +1,31 @@
 """A file's columns as its first rows show them, looking further where those say too little."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import groupby
+
+import numpy as np
 
 from evergrow.errors import InputError
-from evergrow.tables.columns import Column
+from evergrow.model.columns.missing import MAYBE_LABEL
+from evergrow.model.columns.numbers import BadCellError
+from evergrow.model.columns.times import (
+    DATE,
+    ORDERS,
+    Times,
+    UnknownOrderError,
+    guess_order,
+    needs_order,
+)
+from evergrow.tables.columns import FEWEST, Column
 from evergrow.tables.reader import Reader
 from evergrow.tables.wording import listing, quote
 
 _TARGET_NAMES = {"class", "classes", "label", "target"}
+_ROWS_TO_REPEAT = 30_000  # among which 100,000 categories repeat enough to be told from ids
+_RUNS_A_CLASS = 3  # at most, in a file that is sorted by class
+_IN_ORDER = 0.8  # correlation between a date and its line
+_DATES_A_BLOCK = 200
 
 
 class Survey:
@@ -24,7 +42,7 @@ class Survey:
         # Blank columns at the edges come from a stray delimiter or a sheet's margin.
         self.used = [
             position
-            for position in range(len(cells))
+            for position in range(len(cells) - reader.n_added)
             if position not in reader.unnamed or any(cells[position])
         ] or [0]
         self._mark_first_column()
@@ -81,6 +99,71 @@ class Survey:
             positions, lambda column: len(column.cells) < 20 and not len(column.numbers)
         )
 
+    def count_repeats(self, positions: Sequence[int]) -> None:
+        """Many categories or classes look like ids until more rows are read."""
+        seen: dict[int, set[str]] = {position: set() for position in positions}
+        counts = dict.fromkeys(positions, 0)
+        for columns in self._read_on(positions):
+            for position, cells in zip(positions, columns, strict=True):
+                present = [c for c in cells if c.strip().lower() not in self.reader.parse.missing]
+                seen[position].update(present)
+                counts[position] += len(present)
+                self.columns[position].variety = len(seen[position]) / max(counts[position], 1)
+            if max(counts.values()) >= _ROWS_TO_REPEAT:
+                break
+
+    def has_na_category(self, position: int) -> bool:
+        """NA is no gap in a column that leaves its gaps empty."""
+        cells = {
+            cell.lower() for row in self.reader.sample for cell in row[position : position + 1]
+        }
+        return position in self.reader.declared_na or ("" in cells and bool(cells & MAYBE_LABEL))
+
+    def times(self, position: int, saved: Times) -> Times:
+        """With the order of day and month that is given, is saved or shows anywhere in the file."""
+        reader, cells = self.reader, self.columns[position].cells
+        declared = reader.date_orders.get(position)
+        order = reader.options.date_order or (declared if declared in ORDERS else saved.order)
+        if saved.kind != DATE or order or not any(map(needs_order, cells)):
+            return Times(saved.kind, order if saved.kind == DATE else None)
+        further = (guess_order(map(str.strip, more)) for (more,) in self._read_on([position]))
+        times = Times(DATE, guess_order(cells) or next(filter(None, further), None))
+        for cell in () if times.order else filter(needs_order, cells):
+            try:
+                times.read(cell)
+            except UnknownOrderError as error:  # not a bad row, which could be skipped
+                where = f"{reader.source.name}, column {quote(reader.names[position])}"
+                raise InputError(f"{where}: {error.problem(cell)}") from None
+        return times
+
+    def gives_order_away(self, position: int, times: Times, target: int) -> bool:
+        """Whether the file is sorted by class, and a date runs along with its rows."""
+        reader = self.reader
+        first = [[row[i] for row in reader.sample] for i in (position, target)]
+        runs: list[str] = []
+        points: list[tuple[int, float]] = []
+        start = 0
+        for dates, labels in (
+            [first] if reader.sample_is_whole else self._read_on([position, target])
+        ):
+            runs = [label for label, _ in groupby(filter(None, [*runs, *labels]))]
+            if len(runs) > _RUNS_A_CLASS * len(set(runs)):
+                return False
+            for row in range(0, len(dates), len(dates) // _DATES_A_BLOCK + 1):
+                with suppress(BadCellError):
+                    points.append((start + row, times.read(dates[row])))
+            start += len(dates)
+        rows, moments = np.array([point for point in points if point[1] == point[1]] or [(0, 0)]).T
+        ranks = np.unique(moments, return_inverse=True)[1]
+        enough = len(runs) > 1 and len(rows) >= max(FEWEST, FEWEST // 2 * len(runs)) and ranks.any()
+        return bool(enough and abs(np.corrcoef(rows, ranks)[0, 1]) > _IN_ORDER)
+
+    def _read_on(self, positions: Sequence[int]) -> Iterator[list[list[str]]]:
+        """Some columns, a block at a time, of a file that is longer than its sample."""
+        reader = self.reader
+        if positions and not reader.sample_is_whole:
+            yield from (block.texts.T.tolist() for block in reader.blocks([], list(positions)))
+
     def guess_target(self, excluded: set[int]) -> int:
         reader = self.reader
         if reader.label_column is not None:
@@ -109,14 +192,14 @@ class Survey:
 
     def _look_further(self, positions: Sequence[int], unclear: Callable[[Column], bool]) -> None:
         reader = self.reader
-        if reader.sample_is_whole or reader.absent_is_zero:
+        if reader.absent_is_zero:
             return
         wanted = [position for position in positions if unclear(self.columns[position])]
         waiting = dict(enumerate(wanted))
-        for block in reader.blocks([], wanted) if wanted else ():
+        for columns in self._read_on(wanted):
             for index, position in list(waiting.items()):
                 old = self.columns[position]
-                cells = block.texts[:, index].tolist()
+                cells = columns[index]
                 known = set(old.cells)
                 news = {
                     c for c in set(cells) - known if c.strip().lower() not in reader.parse.missing

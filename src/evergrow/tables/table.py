@@ -1,7 +1,8 @@
 """One or more files as a table that is read in batches."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -59,6 +60,11 @@ class Table:
         return self._first.source.name
 
     @property
+    def options(self) -> ReadOptions:
+        """Those given, and any that choosing a layout has settled."""
+        return self._options
+
+    @property
     def names(self) -> tuple[str, ...]:
         return tuple(self._first.names)
 
@@ -92,6 +98,8 @@ class Table:
         weight: str | None = None,
     ) -> Layout:
         """Decide what each column is, for a new model."""
+        if target is not None and not re.fullmatch(r"(?i)first|last|-?\d+", target):
+            self._seek([target])
         layout = first_layout(self._survey, Choices(target, keep, ignore, text, weight))
         if not self._first.has_header:
             self._remark("no header: the columns are called column1, column2 and so on")
@@ -112,6 +120,8 @@ class Table:
         Without `weight`, the model's own column of weights is used if the table has it.
         """
         self._settle_header(model)
+        if model.schema.named and model.schema.names:
+            self._seek(model.schema.names)
         self._adopt_names(model, labelled)
         choices = Choices(target, keep, ignore, text, weight)
         layout = later_layout(self._survey, choices, model, labelled)
@@ -140,7 +150,7 @@ class Table:
             with ExitStack() as cleanup:
                 source = Source(self.paths[index], self._options.encoding, cleanup)
                 reader = open_reader(source, self._options)
-                reader.keeps_gaps = self._first.keeps_gaps
+                reader.keeps_gaps, reader.familiar = self._first.keeps_gaps, self._first.familiar
                 self._current = index, reader
                 positions = self._match_part(reader, layout, names)
                 yield from read_batches(reader, positions, self._with_first_texts(layout), names)
@@ -197,6 +207,17 @@ class Table:
             wrong = matches * 2 > max(len(known), 1) and len(set(first)) == len(first)
         if wrong:
             self._reopen(header=not reader.has_header)
+
+    def _seek(self, names: Sequence[str]) -> None:
+        """If the header has none of the names, try another row or sheet that has the first."""
+        reader = self._first
+        found = {name.casefold() for name in reader.names}
+        if reader.header_is_guessed and found.isdisjoint(map(str.casefold, names)):
+            options = replace(self._options, header_has=names[0])
+            with suppress(InputError):
+                other = open_reader(reader.source, options)
+                if names[0].casefold() in map(str.casefold, other.names):
+                    self._reopen(header_has=names[0])
 
     def _reopen(self, **options: Any) -> None:
         self._options = replace(self._options, **options)

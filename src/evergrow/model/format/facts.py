@@ -1,11 +1,13 @@
 """The record of a whole model: its columns, classes and notes, around its learner's record."""
 
 import json
+from typing import Any
 
 import numpy as np
 
-from evergrow.model.categories import Categories
 from evergrow.model.classes import Classes
+from evergrow.model.columns.categories import Categories
+from evergrow.model.columns.times import Times
 from evergrow.model.format.description import (
     ANYTHING,
     COUNT,
@@ -14,6 +16,7 @@ from evergrow.model.format.description import (
     Instance,
     ListOf,
     Maybe,
+    Number,
     Plain,
     Record,
     Whole,
@@ -28,16 +31,30 @@ from evergrow.model.settings import read_weights
 # The format's own limits. They may rise with those in `model.limits`, but never fall.
 MAX_COLUMNS = 1_000_000
 MAX_CLASSES = 10_000
-MAX_CATEGORIES = 1_000
+MAX_CATEGORIES = 524_288
+N_CYCLES = 3  # the columns that a date adds to the learner's matrix
 MAX_LABEL_BYTES = 16  # of the labels' dtype, which would otherwise size an array at will
 
 
 def _check_facts(facts: Plain) -> None:
     names, special = facts["columns"], facts["text_columns"] + facts["undecided_columns"]
+    special += [each["column"] for each in facts["time_columns"]]
+    starts = sorted(each["cycles"] for each in facts["time_columns"] if each["kind"] == "date")
+    ends = [*starts[1:], len(names) + N_CYCLES * len(starts)]
+    apart = all(start + N_CYCLES <= end for start, end in zip(starts, ends, strict=False))
+    require(apart, "the cycles of its dates overlap")
     require(len(set(names)) == len(names), "its column names repeat")
     require(len(set(special)) == len(special), "a column has two kinds")
     dtype = facts["label_dtype"]
     require(not dtype or np.dtype(dtype).itemsize <= MAX_LABEL_BYTES, "a bad label type")
+
+
+def _check_times(times: Plain) -> None:
+    require(times["kind"] in ("date", "time"), "a column is of an unknown kind")
+    require(times["order"] in (None, "dmy", "mdy", "ymd"), "a date has an unknown order")
+    dated = times["cycles"] is not None
+    require(dated == (times["kind"] == "date"), "its dates and their cycles disagree")
+    require(dated or times["latest"] is None, "a time has a latest date")
 
 
 def _check_model(record: Plain) -> None:
@@ -49,6 +66,16 @@ def _check_model(record: Plain) -> None:
     require(facts["columns"] or not record["classes"], "it has classes but no columns")
 
 
+TIMES = Record(
+    {
+        "column": Whole(least=0, below="n_columns"),
+        "kind": TEXT,
+        "order": Maybe(TEXT),
+        "cycles": Maybe(COUNT),
+        "latest": Maybe(Number()),
+    },
+    _check_times,
+)
 FACTS = Record(
     {
         "method": METHOD,
@@ -57,6 +84,8 @@ FACTS = Record(
         "named": FLAG,
         "text_columns": ListOf(Whole(least=0, below="n_columns")),
         "undecided_columns": ListOf(Whole(least=0, below="n_columns")),
+        "capped_columns": ListOf(Whole(least=0, below="n_columns")),
+        "time_columns": ListOf(TIMES),
         "ignored": ListOf(ListOf(TEXT, 2)),  # name and reason
         "class_counts": ListOf(COUNT),
         "label_dtype": TEXT,
@@ -68,7 +97,7 @@ FACTS = Record(
 MODEL = Record(
     {
         "model": FACTS,
-        "categories": ListOf(ListOf(Instance(str, int, float), most=MAX_CATEGORIES)),
+        "categories": ListOf(ListOf(Maybe(Instance(str, int, float)), most=MAX_CATEGORIES)),
         "classes": ListOf(ANYTHING),
         "declared_classes": ListOf(ANYTHING),
         "class_weight": Maybe(ListOf(ListOf(ANYTHING, 2))),  # label and weight
@@ -91,6 +120,17 @@ def write_model(model: Model, predict_only: bool = False) -> Plain:
             "named": schema.named,
             "text_columns": text_columns,
             "undecided_columns": sorted(schema.undecided),
+            "capped_columns": [j for j in text_columns if schema.categories[j].capped],
+            "time_columns": [
+                {
+                    "column": j,
+                    "kind": times.kind,
+                    "order": times.order,
+                    "cycles": schema.cycles.get(j),
+                    "latest": schema.latest.get(j),
+                }
+                for j, times in sorted(schema.times.items())
+            ],
             "ignored": [list(pair) for pair in model.ignored.items()],
             "class_counts": model.counts,
             "label_dtype": labels.dtype,
@@ -107,17 +147,26 @@ def write_model(model: Model, predict_only: bool = False) -> Plain:
     }
 
 
+def _read_schema(facts: Plain, categories: list[list[Any]]) -> Schema:
+    capped, times = set(facts["capped_columns"]), facts["time_columns"]
+    text = zip(facts["text_columns"], categories, strict=True)
+    return Schema(
+        tuple(facts["columns"]),
+        facts["named"],
+        {j: Categories(values, j in capped) for j, values in text},
+        frozenset(facts["undecided_columns"]),
+        times={each["column"]: Times(each["kind"], each["order"]) for each in times},
+        cycles={each["column"]: each["cycles"] for each in times if each["cycles"] is not None},
+        latest={each["column"]: each["latest"] for each in times if each["latest"] is not None},
+    )
+
+
 def read_model(record: Plain) -> Model:
     """Validate a record of today's format, and then build its model."""
     record = MODEL.validate(record, "file")
     facts, weights = record["model"], record["class_weight"]
     learner = read_learner(facts["method"], record["learner"])
-    schema = Schema(
-        tuple(facts["columns"]),
-        facts["named"],
-        dict(zip(facts["text_columns"], map(Categories, record["categories"]), strict=True)),
-        frozenset(facts["undecided_columns"]),
-    )
+    schema = _read_schema(facts, record["categories"])
     require(learner.n_classes == len(record["classes"]), "its classes disagree")
     require(np.array_equal(learner.categorical, schema.categorical), "its columns disagree")
     return Model(

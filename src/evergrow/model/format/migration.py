@@ -11,6 +11,8 @@ from evergrow.model.format.description import TEXT, ListOf, Plain
 from evergrow.model.format.members import Members
 from evergrow.model.format.methods import form_of
 
+FORMAT_1_CAP = 1_000  # categories in a column, past which values were missing cells
+
 
 def _from_format_1(record: Plain, members: Members) -> None:
     names = ListOf(TEXT).validate(record["model"].pop("attachments"), "model.attachments")
@@ -18,6 +20,9 @@ def _from_format_1(record: Plain, members: Members) -> None:
         {"name": name, "array": members[f"attachment.{i}"]} for i, name in enumerate(names)
     ]
     record["class_weight"] = record["class_weight"] or None  # an empty mapping was saved as one
+    text = zip(record["model"]["text_columns"], record["categories"], strict=False)
+    record["model"]["capped_columns"] = [j for j, values in text if len(values) == FORMAT_1_CAP]
+    record["model"]["time_columns"] = []
 
 
 # By the format that each starts from. The learner's record is left to its method.

@@ -1,23 +1,20 @@
-"""What the text of one cell means: missing, a number or neither."""
+"""Numbers as people write them."""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Iterable
+from datetime import date, time, timedelta
+from typing import Any
 
-from evergrow.tables.wording import quote
-
-# All in lower case. The fewer things a spelling can mean, the more places it counts as missing.
-NO_LABEL = frozenset({"", "?", "nan", "#n/a", "<na>", "\\n"})
-MAYBE_LABEL = frozenset({"na", "n/a", "null"})
-NO_TEXT = NO_LABEL | MAYBE_LABEL
-NO_NUMBER = NO_TEXT | {"none", "missing", "n.a.", "nat", ".", "-", "--", "\u2013", "\u2014"}
+from evergrow.model.cells import shown
+from evergrow.model.columns.missing import NO_NUMBER
 
 _TRUTH = {"true": 1.0, "false": 0.0}
 _FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _SPACES = " '\u2019\xa0\u202f\u2009"
 _DRESSED = re.compile(
-    r"(?P<open>\()?(?P<sign>[-+]?)[$€£¥]?\s?(?P<late_sign>-?)"
+    r"(?P<open>\()?(?P<sign>[-+])?[$€£¥]?\s?(?(sign)|(?P<late_sign>-?))"
     rf"(?P<digits>[\d.,](?:[\d.,{_SPACES}]*\d)?)(?P<power>e[-+]?\d+)?"
     r"\s?(?P<unit>[%$€£¥]?)(?(open)\)|(?P<last_sign>-?))"
 )
@@ -71,7 +68,17 @@ def guess_decimal(cells: Iterable[str]) -> str | None:
 
 
 class BadCellError(ValueError):
-    """A cell that is no number. The message has the cause and the options that settle it."""
+    """A cell that does not suit its column. `options` are those of a command that settle it."""
+
+    def __init__(self, cause: str, options: str) -> None:
+        super().__init__(cause, options)
+        self.cause, self.options = cause, options
+
+    def problem(self, cell: str) -> str:
+        """For the user of a command."""
+        text = shown(cell.strip())
+        options = self.options.format(missing=f"--missing={text}")
+        return f"{text} {self.cause}; correct it, or pass {options}"
 
 
 class NumberParser:
@@ -92,7 +99,7 @@ class NumberParser:
         except ValueError:
             value = self._unusual(cell)
         if math.isinf(value) and value not in self.missing_values:
-            raise BadCellError(f"is infinite; correct it, or pass --missing={quote(cell.strip())}")
+            raise BadCellError("is infinite", "{missing}")
         return math.nan if value in self.missing_values else value
 
     def _unusual(self, cell: str) -> float:
@@ -102,16 +109,29 @@ class NumberParser:
         if self.decimal in found:
             return found[self.decimal]
         if not found:
-            raise BadCellError(
-                f"is not a number; correct it, or pass --missing={quote(cell.strip())}, "
-                "--text for a column of categories, --ignore"
-            )
+            raise BadCellError("is not a number", "{missing}, --text for categories, --ignore")
         if self.decimal is not None:
-            raise BadCellError(
-                f"does not use the decimal mark {self.decimal!r}; correct it, or pass --decimal"
-            )
+            raise BadCellError(f"does not use the decimal mark {self.decimal!r}", "--decimal")
         if len(set(found.values())) > 1:
-            raise BadCellError(
-                f"may be {found['.']:g} or {found[',']:g}; pass --decimal '.' or --decimal ','"
-            )
+            both = f"{found['.']:g} or {found[',']:g}"
+            raise BadCellError(f"may be {both}", "--decimal '.' or --decimal ','")
         return next(iter(found.values()))
+
+
+_read_text = NumberParser(None, (), plain_points=True).read
+
+
+def read_number(cell: Any) -> float:
+    """A cell of any type that has no file around it to show the decimal mark.
+
+    >>> read_number("45%"), read_number("$1,200.50"), read_number("true"), read_number("?")
+    (0.45, 1200.5, 1.0, nan)
+    """
+    if isinstance(cell, str):
+        return _read_text(cell)
+    if isinstance(cell, date | time | timedelta):
+        raise BadCellError("is not a number", "--ignore")
+    try:
+        return float(cell)
+    except OverflowError:
+        raise BadCellError("is too large to compute with", "--ignore") from None

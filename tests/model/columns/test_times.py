@@ -1,0 +1,85 @@
+from datetime import date, datetime, time, timedelta, timezone
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from evergrow.model.columns.cycles import cycles_of
+from evergrow.model.columns.numbers import BadCellError
+from evergrow.model.columns.times import DATE, TIME, Times, guess_order, kind_of
+
+DAY = pd.Timestamp("2024-03-04").timestamp()
+AFTERNOON = DAY + 15 * 3600 + 30 * 60
+DAYS = """2024-03-04|2024/3/4|2024.03.04|04.03.2024|4. 3. 2024|04.03.24|4 Mar 2024|04-MAR-24
+|04MAR2024|March 4, 2024|Mar. 4th 2024|Monday, 4 March 2024|2024-Mar-04|2024年3月4日|2024-W10-1"""
+MOMENTS = """2024-03-04T15:30:00Z|2024-03-04 16:30+01:00|2024-03-04 15:30:00 UTC|20240304T153000
+|4.3.2024 15:30|Mar 4, 2024 at 3:30 PM|Mon, 04 Mar 2024 10:30:00 -0500
+|Mon Mar  4 15:30:00 GMT 2024"""
+
+
+@pytest.mark.parametrize(
+    ("cell", "seconds"),
+    [
+        *((cell, DAY) for cell in [*DAYS.split("|"), date(2024, 3, 4)]),
+        *((cell, AFTERNOON) for cell in MOMENTS.split("|")),
+        *((cell, DAY - 3 * 86_400) for cell in ("Mar-24", "March 2024", "03/2024", "2024-03")),
+        (datetime(2024, 3, 4, 17, 30, tzinfo=timezone(timedelta(hours=2))), AFTERNOON),
+        (pd.Timestamp("2024-03-04 10:30", tz="America/New_York"), AFTERNOON),
+    ],
+)
+@pytest.mark.parametrize("order", [None, "mdy"])
+def test_dates_that_need_no_order(cell, seconds, order):
+    assert (kind_of(cell), Times(DATE, order).read(cell)) == (DATE, seconds)
+
+
+@pytest.mark.parametrize("cell", [45355, "45355.0", 20240304, DAY, DAY * 1e3, int(DAY) * 10**9])
+def test_a_number_in_a_column_of_dates_is_told_by_its_size(cell):
+    assert Times(DATE).read(cell) == DAY
+
+
+@pytest.mark.parametrize(
+    ("cell", "order"), [("4/3/2024", "dmy"), ("03-04-2024", "mdy"), ("24-03-04", "ymd")]
+)
+def test_day_and_month_are_not_guessed(cell, order):
+    assert Times(DATE, order).read(cell) == DAY
+    with pytest.raises(BadCellError, match=r"may be .*--date-order"):
+        Times(DATE).read(cell)
+
+
+def test_any_date_may_show_the_order_and_then_binds_the_others():
+    assert guess_order(["1/2/2024", "2024-05-06", "1/25/2024"]) == "mdy"
+    assert guess_order(["1/2/2024", "3/3/2024"]) is None
+    with pytest.raises(BadCellError, match="in the order dmy"):
+        Times(DATE, "dmy").read("1/25/2024")
+
+
+@pytest.mark.parametrize(
+    "cell", ["2023-02-29", "31/04/2024", "2024-03-04 25:00", "soon", "May", "1.2.10", "7", "1/2"]
+)
+def test_what_is_no_date(cell):
+    assert kind_of(cell) is None
+    with pytest.raises(BadCellError, match="is not a date"):
+        Times(DATE).read(cell)
+
+
+@pytest.mark.parametrize(
+    ("cell", "seconds"),
+    [
+        *((cell, 55_800) for cell in ("15:30", "3:30 pm", "PT15H30M", time(15, 30))),
+        *((cell, 93_600) for cell in ("26:00:00", "1 day, 2:00:00", "1 days 02:00:00")),
+        *((cell, -3600) for cell in ("-01:00:00", "-1 days +23:00:00", timedelta(hours=-1))),
+        ("12:00:01.25 AM", 1.25),
+    ],
+)
+def test_times_and_durations(cell, seconds):
+    assert (kind_of(cell), Times(TIME).read(cell)) == (TIME, seconds)
+    assert Times(TIME).read(Times(TIME).show(seconds)) == round(seconds)
+
+
+def test_cycles_agree_with_the_calendar():
+    seconds = np.random.default_rng(0).integers(-2e9, 4e9, 500)
+    calendar = pd.to_datetime(seconds, unit="s")
+    hour, weekday, day = cycles_of(seconds.astype(float)).T
+    assert np.array_equal(np.floor(hour), calendar.hour)
+    assert np.array_equal(weekday, calendar.weekday)
+    assert (np.abs((day - calendar.dayofyear + 183) % 365.2425 - 183) < 2.5).all()
