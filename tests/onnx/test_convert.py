@@ -56,7 +56,7 @@ def mixed_table(n_rows, seed=0):
             "pressure": 1e4 + random.normal(size=n_rows),
             "colour": random.choice(["red", "grün", "青", "3"], n_rows),
             "age": random.normal(50, 10, n_rows),
-            "smoker": random.choice(["True", "False"], n_rows),
+            "smoker": pd.Categorical(random.choice(["True", "False"], n_rows)),
         }
     )
     y = np.where(X.colour == "red", "z", np.where((X.pressure > 1e4) ^ (X.age > 60), "b", "a"))
@@ -77,7 +77,8 @@ def test_columns_near_ten_thousand_with_gaps_and_far_rows(method):
 def test_text_columns_with_gaps_and_unknown_categories(method):
     model = fitted(*mixed_table(150), method)
     X, _ = mixed_table(60, seed=1)
-    X.loc[:5, "colour"] = ["mauve", "", "3.0", "RED", None, "red "]
+    X = X.astype({"smoker": object})
+    X.loc[:7, "colour"] = ["mauve", "", "3.0", "RED", None, "Grün", "?", "NA"]
     X.loc[:2, "smoker"] = ["true", "FALSE", "yes"]
     assert_agrees(model, X)
 

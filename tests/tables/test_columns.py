@@ -47,6 +47,7 @@ def with_column(name, cells):
         ("Belegnummer", sorted(SPREAD), "id"),
         ("patient_id", [n % 12 for n in SHUFFLED], "id"),
         ("x", [f"seen by the nurse in room {n}" for n in SPREAD], "free text"),
+        ("Remarks", ["checked", "", ""] * 20, "free text"),
         ("x", [""] * N, "empty"),
     ],
 )
@@ -72,6 +73,7 @@ def test_columns_that_are_kept_out(write, read, name, cells, reason):
         ("sensor_id", [n % 3 for n in SHUFFLED]),
         ("day", [*range(1, 31), *range(1, 31)]),
         ("time", SPREAD),
+        ("earned", [40_000 + n for n in SPREAD]),
         ("ID (mm)", [20 + n % 37 for n in SPREAD]),
         ("subject", [["art", "latin", "law"][n % 3] + "s" * (n % 5) for n in SHUFFLED]),
         ("notes", [["floral", "woody"][n % 2] for n in SHUFFLED]),

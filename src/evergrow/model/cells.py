@@ -15,6 +15,7 @@ from evergrow.errors import InputError
 
 NUMBERS = (float, int, Real, Decimal, np.bool_)
 WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0)?")
+FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 
 _short = reprlib.Repr()
 _short.maxstring = _short.maxother = 80
@@ -58,8 +59,9 @@ def spelling(value: Any) -> str:
 
 
 def look(text: str) -> str:
-    """Text without the differences that cannot be seen: spaces, and how accents are composed."""
-    return unicodedata.normalize("NFC", " ".join(text.split()))
+    """Text without the differences that are hard to see: spaces, width and composed accents."""
+    text = " ".join(text.split())
+    return text if text.isascii() else unicodedata.normalize("NFC", text.translate(FULL_WIDTH))
 
 
 def text_bytes(value: Any) -> int:

@@ -11,13 +11,17 @@ from evergrow.model import Batch, Schema
 from evergrow.model.cells import spelling
 from evergrow.model.columns.categories import TRUTH, Categories
 from evergrow.model.columns.cycles import CYCLES, Cycle
+from evergrow.model.columns.missing import NO_TEXT
 from evergrow.onnx.graph import Graph, as_text, described
 
 MATRIX = "X"
 OUTPUTS = ("label", "probabilities")
 ML_DOMAIN = "ai.onnx.ml"
-# The empty text, and what onnxruntime makes of the missing cells in a frame's text column.
-MISSING = ("", "nan", "None", "<NA>")
+CASES = (str, str.lower, str.upper, str.title, str.capitalize)  # a graph cannot fold letter case
+# None is what onnxruntime makes of a missing cell in a frame's text column, as are nan and <NA>.
+MISSING = dict.fromkeys(
+    ["None", "NaN", *(case(text) for text in sorted(NO_TEXT) for case in CASES)]
+)
 
 
 def input_names(schema: Schema) -> list[str]:
@@ -84,8 +88,9 @@ def _cycle(graph: Graph, seconds: str, cycle: Cycle) -> str:
 def _codes(known: Categories) -> dict[str, float]:
     """Every way to write each category, such as 3 and 3.0, with its code."""
     codes = dict.fromkeys(MISSING, math.nan)
-    texts = [spelling(value) + ending for value in known for ending in ("", ".0")]
-    for text in (*texts, *TRUTH, *TRUTH.values()):
+    texts = [case(spelling(value)) for value in known for case in CASES]
+    texts += [f"{spelling(value)}.0" for value in known]
+    for text in dict.fromkeys((*texts, *TRUTH, *TRUTH.values())):
         if (code := known.find(text)) is not None:
             codes[as_text(text)] = code
     return codes

@@ -25,6 +25,7 @@ _FEW_IDS = 10
 _ROWS_A_CATEGORY = 5  # at least, for the values of a column that is named as an id
 _MOST_CLASSES = 100  # in a column that is offered as the target
 _UNIX_YEARS = 6e8, 4e9  # 1989 to 2096
+_DECADE = 3_653  # days; few measurements stay so close together, and just there
 _RECENT_UNIX_YEARS = 1.2e9, 2e9  # 2008 to 2033
 _SPREADSHEET_YEARS, _RECENT_YEARS = (20_000, 70_000), (36_526, 51_136)  # 2000 to 2040
 
@@ -56,6 +57,7 @@ class Column:
     ) -> None:
         self.name = name
         self.cells = [cell for cell in cells if cell.lower() not in missing]
+        self.mostly_empty = len(self.cells) * 2 < len(cells)
         self.declared_text = False
         self.comes_first = False
         self.unnamed_index = False  # the first column, left blank in a header that names others
@@ -173,9 +175,11 @@ class Column:
         if self.is_named_id:
             return ID
         some = self.cells[:100]
-        if sum(cell.count(" ") for cell in some) >= 2 * len(some):
-            varied = self.variety > 0.5 and len(self.cells) >= FEWEST
-            return FREE_TEXT if varied or self._words[-1] in _REMARK_WORDS else None
+        wordy = sum(cell.count(" ") for cell in some) >= 2 * len(some)
+        if self._words[-1] in _REMARK_WORDS and (wordy or self.mostly_empty):
+            return FREE_TEXT
+        if wordy:
+            return FREE_TEXT if self.variety > 0.5 and len(self.cells) >= FEWEST else None
         unique = self.variety > UNIQUE and len(self.cells) >= FEWEST
         return ID if unique and not all(map(_PAIR.fullmatch, some)) else None
 
@@ -232,7 +236,7 @@ class Column:
         spans += [np.multiply(_RECENT_UNIX_YEARS, 1000.0**power) for power in range(4) if rising]
         if "date" in words or words[-1].endswith("datum"):
             spans.append(np.array(_SPREADSHEET_YEARS))
-        if named or words[-1].endswith("ed"):  # sampled, admitted
+        if named or (self.distinct >= MANY and high - low <= _DECADE):
             spans.append(np.array(_RECENT_YEARS))
         return any(start <= low and high <= end for start, end in spans)
 

@@ -104,6 +104,7 @@ def test_adding_leaves_the_earlier_categories_as_they_were(start):
         [*"ac"],
         [*"abd"],
     ]
+    assert list(first.adding("b").adding("e")) == [*"abe"]
     assert (first.find("b"), second.find("d"), other.find("c"), first[1]) == (None, None, 1, None)
 
 

@@ -79,18 +79,18 @@ class Categories:
 
     def adding(self, value: Any) -> "Categories":
         """These and one more, in a time that does not grow with their number."""
-        latest = self._known == len(self._values) and self._n_refilled == len(self._refills)
-        grown = copy(self) if latest else Categories(self.values)
         value = value if type(value) in (str, int, float, bool) else spelling(value)
-        if grown._n_refilled < len(grown._free):
-            code = grown._free[grown._n_refilled]
-            grown._refills.append(code)
-            grown._values[code] = value
-            grown._n_refilled += 1
-        else:
-            code = grown._known
-            grown._values.append(value)
-            grown._known += 1
+        refills = self._n_refilled < len(self._free)
+        code = self._free[self._n_refilled] if refills else self._known
+        taken = self._values[code] if code < len(self._values) else None
+        # A batch that was only tried may have taken the code, most often for the same value.
+        shared = taken is None or (type(taken), taken) == (type(value), value)
+        grown = copy(self) if shared else Categories(self.values)
+        if not shared or taken is None:
+            grown._values[code : code + 1] = [value]
+            grown._refills += [code] * refills
+        grown._n_refilled += refills
+        grown._known += not refills
         grown.capped = False
         grown._index(value, code)
         return grown

@@ -7,11 +7,10 @@ from collections.abc import Iterable
 from datetime import date, time, timedelta
 from typing import Any
 
-from evergrow.model.cells import shown
+from evergrow.model.cells import FULL_WIDTH, shown
 from evergrow.model.columns.missing import NO_NUMBER
 
 _TRUTH = {"true": 1.0, "false": 0.0}
-_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _SPACES = " '\u2019\xa0\u202f\u2009"
 _DRESSED = re.compile(
     r"(?P<open>\()?(?P<sign>[-+])?[$€£¥]?\s?(?(sign)|(?P<late_sign>-?))"
@@ -32,7 +31,7 @@ def readings(cell: str) -> dict[str, float]:
     >>> readings("1,200"), readings("-1.200,5 €"), readings("12 kg")
     ({'.': 1200.0, ',': 1.2}, {',': -1200.5}, {})
     """
-    cell = cell.translate(_FULL_WIDTH).strip().lower().replace("\u2212", "-")
+    cell = cell.translate(FULL_WIDTH).strip().lower().replace("\u2212", "-")
     if cell in _TRUTH:
         return dict.fromkeys(".,", _TRUTH[cell])
     match = _DRESSED.fullmatch(cell) if len(cell) < 400 else None
