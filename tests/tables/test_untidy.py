@@ -56,6 +56,11 @@ def test_summaries_at_the_end_are_skipped(write, read, end):
     assert (len(table.rows), "totals: line" in table.notes) == (30, True)
 
 
+def test_a_date_may_be_declared_missing(write, read):
+    path = write(column("day", ["1970-01-02", "1900-01-01"]))
+    assert [row[0] for row in read(path, missing=("1900-01-01",)).rows] == [86_400, None]
+
+
 def test_a_class_may_be_called_average(write, read):
     path, model = write(f"a,b,kind\n1,1,average\n{BODY}2,2,average\n"), Model.create("elm")
     with open_table(path) as table:

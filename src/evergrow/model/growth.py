@@ -114,6 +114,8 @@ class Growth:
             return []
         known = self.schema.categories[j]
         values, indices = as_categories(self.batch, at, self.schema.names[j], known)
+        if None not in map(known.code_of, values):
+            return []
         # A whole table shows whether its spellings differ on purpose, and so does a dtype.
         fold_case = self.in_turn and (self.batch.from_file or not isinstance(values, Declared))
         return [

@@ -20,7 +20,7 @@ from evergrow.model.cells import (
     plain,
     shown,
 )
-from evergrow.model.columns.times import DATE, OBJECTS, TIME, Times
+from evergrow.model.columns.times import DATE, OBJECTS, TIME, Times, as_seconds
 from evergrow.model.limits import MAX_COLUMNS
 
 Names = tuple[str, ...]
@@ -30,7 +30,6 @@ Table = tuple[Floats, Names | None, Categories, dict[int, Times]]
 PLAIN_NUMBERS = frozenset({float, int, bool, np.float64, np.float32, np.int64})
 TEXT = frozenset({str})
 WRITTEN = (str, *OBJECTS)  # cells that only the model's column can make a number of
-MICROSECONDS = 1e6
 
 
 def read_table(X: Any) -> Table:
@@ -221,8 +220,7 @@ def _read_column(column: NDArray[Any], name: str, j: int, table: Table) -> None:
     if column.ndim != 1 or kind in "cV":
         raise _wrong_type(name, str(column.dtype) if column.ndim == 1 else "list")
     if kind in "mM":
-        ticks = column.astype(f"{kind}8[us]").view(np.int64)
-        values[:, j] = np.where(np.isnat(column), np.nan, ticks / MICROSECONDS)
+        values[:, j] = as_seconds(column)
         times[j] = Times(DATE if kind == "M" else TIME)
     elif kind in "biuf" or PLAIN_NUMBERS.issuperset(map(type, column)):
         values[:, j] = _as_floats(column)

@@ -263,7 +263,7 @@ class Schema:
 
     def _code(self, known: Categories, value: Any) -> float:
         """A value's code. A marker, or one that there is no room to learn, counts as missing."""
-        if (code := known.find(value)) is not None:
+        if (code := known.code_of(value)) is not None or (code := known.find(value)) is not None:
             return code
         no_room = known.capped or text_bytes(value) > self.budget - self.category_bytes
         return math.nan if no_room or is_marker(value, NO_TEXT) else len(known)

@@ -1,7 +1,7 @@
 """Blocks of cells to batches: categories coded, dates and weights read, labels cleaned."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from unicodedata import normalize
@@ -15,7 +15,7 @@ from evergrow.model.cells import Declared, look, spelling
 from evergrow.model.columns.categories import Categories
 from evergrow.model.columns.missing import MAYBE_LABEL, NO_LABEL, NO_TEXT
 from evergrow.model.columns.numbers import BadCellError, as_number
-from evergrow.model.columns.times import Times
+from evergrow.model.columns.times import DATE, Times, kind_of, plain_dates
 from evergrow.model.limits import MAX_WEIGHT
 from evergrow.model.row_weights import USABLE
 from evergrow.tables.layout import Layout
@@ -46,8 +46,13 @@ def read_batches(
     )
     wanted = [*parsers, *texts.values(), *carried, *filter(None, [layout.target])]
     places = {name: place for place, name in enumerate(dict.fromkeys(wanted))}
+    # Most dates are read in bulk, but any of them may have been declared missing.
+    dated = {positions[n] for n in times.values() if layout.times[n].kind == DATE}
+    dated = set() if any(map(kind_of, missing)) else dated
     for block in reader.blocks(list(numbers.values()), [positions[name] for name in places]):
-        block, parsed = _parse(reader, block, [(positions[n], read) for n, read in parsers.items()])
+        block, parsed = _parse(
+            reader, block, [(positions[n], read) for n, read in parsers.items()], dated
+        )
         if not len(block.lines):
             continue
         values = block.numbers
@@ -77,12 +82,18 @@ def _distinct(cells: Cells) -> tuple[list[str], Ints]:
 
 
 def _parse(
-    reader: Reader, block: Block, parsers: Sequence[tuple[int, Callable[[str], float]]]
+    reader: Reader,
+    block: Block,
+    parsers: Sequence[tuple[int, Callable[[str], float]]],
+    dated: Container[int],
 ) -> tuple[Block, Floats]:
     """The block without its bad rows, and its first text columns as numbers."""
     parsed = np.empty((len(block.lines), len(parsers)))
     bad: dict[int, tuple[str, int]] = {}
     for place, (position, read) in enumerate(parsers):
+        if position in dated and (dates := plain_dates(block.texts[:, place].tolist())) is not None:
+            parsed[:, place] = dates
+            continue
         texts, codes = _distinct(block.texts[:, place])
         table, problems = np.zeros(len(texts)), {}
         for code, text in enumerate(texts):

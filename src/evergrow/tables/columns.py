@@ -176,7 +176,7 @@ class Column:
             return ID
         some = self.cells[:100]
         wordy = sum(cell.count(" ") for cell in some) >= 2 * len(some)
-        if self._words[-1] in _REMARK_WORDS and (wordy or self.mostly_empty):
+        if self._words[-1] in _REMARK_WORDS and (wordy or self.mostly_empty or self.distinct == 1):
             return FREE_TEXT
         if wordy:
             return FREE_TEXT if self.variety > 0.5 and len(self.cells) >= FEWEST else None

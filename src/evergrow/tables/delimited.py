@@ -143,7 +143,7 @@ class DelimitedReader(GridReader):
                 last = not following[0].strip()
                 lines = first + np.arange(_count(text, "\n"))
                 whole = parsed and len(parsed[0]) == len(lines) and not self.gaps
-                if parsed and whole and self._is_tidy(text, parsed[0], last):
+                if parsed and whole and (self.hurried or self._is_tidy(text, parsed[0], last)):
                     yield Block(*parsed, lines)
                 else:
                     rows = self._tidy(self._records(text[:-1].split("\n"), first), last)

@@ -2,6 +2,7 @@
 
 import re
 from abc import abstractmethod
+from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
@@ -17,6 +18,7 @@ Numbered = tuple[int, Row]
 
 _BLOCK_CELLS = 250_000
 _HEAD_ROWS = 200
+_LAST_ROWS = 100  # among which a word such as Total must be alone
 
 SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|avg|median|std? ?dev|sd)\b:?")
 _ORANGE_TYPES = {"d", "c", "s", "t", "discrete", "continuous", "string", "time"}
@@ -90,23 +92,22 @@ class GridReader(RowReader):
 
     def _tidy(self, rows: Iterable[Numbered], last: bool = True) -> Iterator[Numbered]:
         """The data rows, each as wide as the table, without the totals or means at the end."""
-        held: dict[str, Numbered] = {}
-        categories: set[str] = set()  # such words that came before other rows
+        held: deque[Numbered] = deque()
         for numbered in self._even_rows(rows):
-            word = _summary_word(numbered[1]) if last and self.has_header else None
-            if word in held or word in categories or word in self.familiar:
-                word = None
-            if word is None:
-                categories.update(held)
-                yield from (*held.values(), numbered)
-                held.clear()
-            else:
-                held[word] = numbered
-        for word, numbered in held.items():
-            if sum(word in row for row in self.sample) > 1:
-                yield numbered
-            else:
-                self.skip("totals", numbered[0])
+            held.append(numbered)
+            if len(held) > _LAST_ROWS:
+                yield held.popleft()
+        n_data = len(held)
+        while last and self.has_header and n_data and (word := _summary_word(held[n_data - 1][1])):
+            rows_with = (
+                sum(word in row for row in some) for some in (self.sample, dict(held).values())
+            )
+            if word in self.familiar or max(rows_with) > 1:  # a category
+                break
+            n_data -= 1
+        yield from islice(held, n_data)
+        for line, _ in islice(held, n_data, None):
+            self.skip("totals", line)
 
     def _even_rows(self, rows: Iterable[Numbered]) -> Iterator[Numbered]:
         width = len(self.names)
@@ -163,8 +164,6 @@ class GridReader(RowReader):
 
 def _summary_word(row: Row) -> str | None:
     """The only word in a row of numbers, if it is one such as Total."""
-    if not SUMMARY.search(" ".join(row).lower()):
-        return None
     words = [cell for cell in map(str.strip, row) if cell and as_number(cell) is None]
     return words[0] if len(words) == 1 and SUMMARY.fullmatch(words[0].lower()) else None
 

@@ -22,7 +22,7 @@ from evergrow.tables.reader import Reader
 from evergrow.tables.wording import listing, quote
 
 _TARGET_NAMES = {"class", "classes", "label", "target"}
-_ROWS_TO_REPEAT = 30_000  # among which 100,000 categories repeat enough to be told from ids
+_ROWS_TO_REPEAT = 25_000  # among which 100,000 categories repeat enough to be told from ids
 _RUNS_A_CLASS = 3  # at most, in a file that is sorted by class
 _IN_ORDER = 0.8  # correlation between a date and its line
 _DATES_A_BLOCK = 200
@@ -103,6 +103,7 @@ class Survey:
         """Many categories or classes look like ids until more rows are read."""
         seen: dict[int, set[str]] = {position: set() for position in positions}
         counts = dict.fromkeys(positions, 0)
+        self.reader.hurried = True
         for columns in self._read_on(positions):
             for position, cells in zip(positions, columns, strict=True):
                 present = [c for c in cells if c.strip().lower() not in self.reader.parse.missing]
@@ -111,6 +112,7 @@ class Survey:
                 self.columns[position].variety = len(seen[position]) / max(counts[position], 1)
             if max(counts.values()) >= _ROWS_TO_REPEAT:
                 break
+        self.reader.hurried = False
 
     def has_na_category(self, position: int) -> bool:
         """NA is no gap in a column that leaves its gaps empty."""
@@ -140,14 +142,15 @@ class Survey:
         """Whether the file is sorted by class, and a date runs along with its rows."""
         reader = self.reader
         first = [[row[i] for row in reader.sample] for i in (position, target)]
+        if not _runs(first[1]):
+            return False
         runs: list[str] = []
         points: list[tuple[int, float]] = []
         start = 0
         for dates, labels in (
             [first] if reader.sample_is_whole else self._read_on([position, target])
         ):
-            runs = [label for label, _ in groupby(filter(None, [*runs, *labels]))]
-            if len(runs) > _RUNS_A_CLASS * len(set(runs)):
+            if not (runs := _runs([*runs, *labels])):
                 return False
             for row in range(0, len(dates), len(dates) // _DATES_A_BLOCK + 1):
                 with suppress(BadCellError):
@@ -213,3 +216,9 @@ class Survey:
                         del waiting[index]
             if not waiting:
                 break
+
+
+def _runs(labels: list[str]) -> list[str]:
+    """The label of each run of rows, or nothing if there are too many for a sorted file."""
+    runs = [label for label, _ in groupby(filter(None, labels))]
+    return runs if len(runs) <= _RUNS_A_CLASS * len(set(runs)) else []

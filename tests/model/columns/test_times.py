@@ -6,7 +6,7 @@ import pytest
 
 from evergrow.model.columns.cycles import cycles_of
 from evergrow.model.columns.numbers import BadCellError
-from evergrow.model.columns.times import DATE, TIME, Times, guess_order, kind_of
+from evergrow.model.columns.times import DATE, TIME, Times, guess_order, kind_of, plain_dates
 
 DAY = pd.Timestamp("2024-03-04").timestamp()
 AFTERNOON = DAY + 15 * 3600 + 30 * 60
@@ -74,6 +74,13 @@ def test_what_is_no_date(cell):
 def test_times_and_durations(cell, seconds):
     assert (kind_of(cell), Times(TIME).read(cell)) == (TIME, seconds)
     assert Times(TIME).read(Times(TIME).show(seconds)) == round(seconds)
+
+
+def test_dates_in_bulk_are_the_same_or_are_left_to_be_read_singly():
+    cells = ["2024-03-04", "", "1931-12-31T23:59", "2024-02-29 01:02:03.123457"]
+    assert np.array_equal(plain_dates(cells), [*map(Times(DATE).read, cells)], equal_nan=True)
+    for odd in ("now", "2024", "2023-02-29", "2024-03-04 10:00Z", "2024-03-04\n2024-03-05"):
+        assert plain_dates([*cells, odd]) is None
 
 
 def test_cycles_agree_with_the_calendar():

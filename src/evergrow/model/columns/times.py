@@ -13,6 +13,10 @@ from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+from evergrow.arrays import Floats
 from evergrow.model.columns.missing import is_marker
 from evergrow.model.columns.numbers import BadCellError, as_number
 
@@ -21,6 +25,7 @@ ORDERS = ("dmy", "mdy", "ymd")
 OBJECTS = (date, time, timedelta)
 
 MINUTE, HOUR, DAY = 60, 3_600, 86_400
+MICROSECONDS = 1e6
 EPOCH = datetime(1970, 1, 1)
 LONGEST = 64  # characters; longer text is not tried
 
@@ -31,6 +36,9 @@ _UNIX_UNITS = (1, 1e3, 1e6, 1e9)
 _REMEMBERED_DAYS = 2**15
 
 _ISO = re.compile(r"\d{4}-?(\d\d-?\d\d([T ].*)?|W\d\d(-?\d)?)")
+_PLAIN_LINES = re.compile(
+    r"(?:(?:[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?)?\n)*+"
+)
 _COMPACT = re.compile(r"(19|20)\d{6}(\d{4}|\d{6})?")
 _CLOCK = (
     r"(?P<h>\d{1,9}):(?P<m>[0-5]\d)(:(?P<s>[0-5]\d))?([.,](?P<part>\d+))?"
@@ -134,6 +142,20 @@ def needs_order(cell: Any) -> bool:
         return False
     found = _readings(cell)
     return 0 < len(found) < len(ORDERS) or len(set(found.values())) > 1
+
+
+def plain_dates(cells: list[str]) -> Floats | None:
+    """Many dates at once, if each is empty or ISO without a zone. NumPy alone would take "now"."""
+    with suppress(ValueError):
+        if _PLAIN_LINES.fullmatch("\n".join(cells) + "\n"):
+            return as_seconds(np.array(cells, "M8[us]"))
+    return None
+
+
+def as_seconds(times: NDArray[Any]) -> Floats:
+    """NumPy's dates or durations."""
+    ticks = times.astype(f"{times.dtype.kind}8[us]").view(np.int64)
+    return np.where(np.isnat(times), np.nan, ticks / MICROSECONDS)
 
 
 def from_number(number: float) -> float | None:
