@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from evergrow import load
+from evergrow import GrowingRBFClassifier, load
 from evergrow.model import save
 from tests.model.support import state, visits
 
@@ -109,3 +109,10 @@ def test_commands_speak_of_the_users_column(dated):
     assert [column["name"] for column in ranked["columns"]] == ["seen", "dose"]
     dated.ok("report m.evg t.csv -o report.html")
     assert "Read as dates" in Path("report.html").read_text()
+
+
+def test_predict_minds_no_date_that_the_model_has_not_learned(shell):
+    rows = [{"x": i % 2, "paid": None} for i in range(9)]
+    GrowingRBFClassifier().fit(rows, np.arange(9) % 2).save("m.evg")
+    Path("new.csv").write_text("x,paid,due\n0,1/2/2024,3/4/2024\n1,2/2/2024,5/4/2024\n")
+    assert [row["prediction"] for row in shell.rows("predict m.evg new.csv")] == ["0", "1"]

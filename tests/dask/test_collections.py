@@ -11,6 +11,7 @@ from evergrow import ELMClassifier, GrowingRBFClassifier, InputError
 from evergrow.dask import fit, predict, predict_proba
 from evergrow.dask.census import Census
 from evergrow.model import Batch
+from tests.model.support import visits
 
 SMALL = {"max_memory": 80_000}  # so that a few thousand rows need rounds
 
@@ -37,6 +38,14 @@ def test_a_small_frame_gives_the_model_of_one_machine(plants):
     ):
         np.testing.assert_array_equal(model.predict_proba(X), alone.predict_proba(X))
         assert model.summary() | {"target": None} == alone.summary()
+
+
+def test_dates_and_grades_give_the_columns_of_one_machine():
+    X, y = visits(300)
+    X["doors"] = ["2", "3", "4", "more"] * 75
+    ours = fit(dd.from_pandas(X.assign(kind=y), 3), "kind").model_.schema
+    alone = GrowingRBFClassifier().fit(X, y).model_.schema
+    assert (ours.times, ours.latest, ours.text_columns) == (alone.times, alone.latest, ("doors",))
 
 
 def test_awkward_partitions_give_a_model_that_is_saved_and_learns_on(plants, tmp_path):

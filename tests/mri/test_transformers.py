@@ -115,6 +115,16 @@ def test_a_bad_covariate_is_refused_by_image(columns, labels, name, value, cause
         features.transform(pd.DataFrame(columns))
 
 
+def test_covariates_are_read_as_any_other_cells(columns, labels):
+    frame = pd.DataFrame(columns)
+    written = frame.assign(age=[f"{age:.2f}".replace(".", ",") for age in frame.age])
+    frame["age"] = frame.age.round(2)
+    plain, other = (
+        VoxelFeatures(covariates=["age"]).fit_transform(f, labels) for f in (frame, written)
+    )
+    np.testing.assert_allclose(other, plain)
+
+
 def test_one_typo_does_not_turn_age_into_categories(columns, labels):
     columns["age"][2] = "7O"
     with pytest.raises(InputError, match="holds numbers, and also '7O'"):

@@ -10,8 +10,9 @@ import numpy as np
 
 from evergrow.arrays import Ints
 from evergrow.model import Batch
-from evergrow.model.cells import first_rows
+from evergrow.model.cells import Declared, first_rows
 from evergrow.model.classes import distinct_labels
+from evergrow.model.columns.kinds import FIRST_VALUES
 from evergrow.model.inputs import as_codes, look_up
 from evergrow.model.limits import MAX_CATEGORIES, MAX_CLASSES
 
@@ -79,6 +80,8 @@ class _Seen:
         rows = _new_rows(*distinct_labels(batch.labels), self._labels, MAX_CLASSES + 1)
         for j, values in batch.categories.items():
             codes = as_codes(batch.values[:, j])
+            if not (self._categories[j] or isinstance(values, Declared)):  # these decide its kind
+                rows += np.flatnonzero(codes >= 0)[:FIRST_VALUES].tolist()
             rows += _new_rows(values, codes, self._categories[j], MAX_CATEGORIES)
         for j in batch.times:  # a model notes its latest date
             rows.append(int(np.nan_to_num(batch.values[:, j], nan=-np.inf).argmax()))

@@ -225,7 +225,8 @@ def _read_column(column: NDArray[Any], name: str, j: int, table: Table) -> None:
     elif kind in "biuf" or PLAIN_NUMBERS.issuperset(map(type, column)):
         values[:, j] = _as_floats(column)
     else:
-        indices, distinct = _as_categories(column.astype(str) if kind == "S" else column, name)
+        column = np.strings.decode(column, errors="replace") if kind == "S" else column
+        indices, distinct = _as_categories(column, name)
         for value in distinct:
             if not isinstance(value, (*WRITTEN, *NUMBERS)):
                 raise _wrong_type(name, type(value).__name__)

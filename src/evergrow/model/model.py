@@ -75,7 +75,7 @@ class Model(Predictor):
         try:
             fresh = self._fitted(batches, classes, None)
         except UnsettledError:
-            fresh = self._fitted(batches, classes, surveyed(self.empty_copy(), batches))
+            fresh = self._fitted(batches, classes, surveyed(self._expecting(classes), batches))
         fresh._check_weights()
         vars(self).update(vars(fresh))
 
@@ -158,10 +158,14 @@ class Model(Predictor):
     def _declaring(self, classes: Any) -> Classes:
         return self.labels if classes is None else self.labels.declare(read_labels(classes))
 
-    def _fitted(self, batches: Iterable[Batch], classes: Any, schema: Schema | None) -> "Model":
-        """A fitted copy. Without a schema, it makes one as it reads."""
+    def _expecting(self, classes: Any) -> "Model":
         fresh = self.empty_copy()
         fresh.labels = fresh._declaring(classes)
+        return fresh
+
+    def _fitted(self, batches: Iterable[Batch], classes: Any, schema: Schema | None) -> "Model":
+        """A fitted copy. Without a schema, it makes one as it reads."""
+        fresh = self._expecting(classes)
         if schema is not None:
             fresh.learner.set_columns(schema.categorical)
             fresh._change_schema(schema)

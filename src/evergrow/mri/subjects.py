@@ -149,7 +149,11 @@ def _layout(table: Table, target: str | None, request: Request) -> Layout:
     if target in names:
         raise InputError(f"{quote(target)} is the target, so it cannot be a covariate")
     kinds = list(request.covariates.values())
-    found = table.layout(target, keep=names).text_columns if None in kinds else frozenset()
+    found: set[str] = set()
+    if None in kinds:
+        others = [name for name in table.names if name not in (target, *names)]
+        judged = table.layout(target, keep=names, ignore=others)
+        found = {*judged.text_columns, *judged.times}  # a day of scanning is a batch
     text = [
         n for n, kind in zip(names, kinds, strict=True) if kind or (kind is None and n in found)
     ]

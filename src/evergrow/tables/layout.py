@@ -302,8 +302,9 @@ def _assign(
             raise InputError(f"--text cannot change {quote(name)}: the model knows it as {held}s")
         if reason is None and kind is None:
             kind = CATEGORY if position in text else column.kind if judged else column.written_kind
-            kind = Times(kind) if kind in (DATE, TIME) else kind
-        if reason is None and isinstance(kind, Times) and (learning or not judged):
+            if kind in (DATE, TIME):  # only a model that learns has a use for a new one
+                kind = Times(kind) if learning else CATEGORY
+        if reason is None and isinstance(kind, Times):
             kind = survey.times(position, kind)
             if judged and target is not None and survey.gives_order_away(position, kind, target):
                 reason = ROW_ORDER

@@ -1,5 +1,6 @@
 """What a column holds, judged by its first values."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -40,7 +41,9 @@ def judge(values: Sequence[Any]) -> str:
 
 def kind_of_cell(cell: Any) -> str:
     if isinstance(cell, str):
-        return NUMBER if as_number(cell) is not None else kind_of(cell) or CATEGORY
+        if (number := as_number(cell)) is None:
+            return kind_of(cell) or CATEGORY
+        return NUMBER if math.isfinite(number) else CATEGORY  # inf may stand beside sup
     return kind_of(cell) or NUMBER
 
 
