@@ -51,5 +51,5 @@ def visits(n_rows, seed=0, start="2021-01-01"):
     """Two years in which weekends and late hours are busy."""
     rng = np.random.default_rng(seed)
     seen = pd.Timestamp(start) + pd.to_timedelta(rng.integers(0, 730 * 1440, n_rows), "min")
-    y = np.where((seen.weekday >= 5) | (seen.hour >= 18), "busy", "calm")
+    y = np.where((seen.day_of_week >= 5) | (seen.hour >= 18), "busy", "calm")
     return pd.DataFrame({"dose": rng.normal(size=n_rows).round(2), "seen": seen}), y

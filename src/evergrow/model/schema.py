@@ -15,7 +15,7 @@ from evergrow.errors import InputError, LimitError
 from evergrow.model.batch import Batch
 from evergrow.model.cells import shown, text_bytes
 from evergrow.model.columns.categories import Categories
-from evergrow.model.columns.cycles import CYCLES, cycles_of
+from evergrow.model.columns.cycles import N_CYCLES, cycles_of
 from evergrow.model.columns.missing import NO_TEXT, is_marker
 from evergrow.model.columns.numbers import BadCellError, read_number
 from evergrow.model.columns.reading import as_categories, as_numbers, as_times, converted
@@ -56,7 +56,7 @@ class Schema:
     def __post_init__(self) -> None:
         self._positions = dict(zip(self.names, range(len(self.names)), strict=True))
         self._plain = bool(self.names) and not (self.categories or self.undecided or self.times)
-        self.width = len(self.names) + len(CYCLES) * len(self.cycles)  # of the learner's matrix
+        self.width = len(self.names) + N_CYCLES * len(self.cycles)  # of the learner's matrix
         self.category_bytes = sum(known.n_bytes for known in self.categories.values())
         self.n_bytes = (
             self.category_bytes + NAME_BYTES * len(self.names) + sum(map(len, self.names))
@@ -82,7 +82,7 @@ class Schema:
     @cached_property
     def slots(self) -> Ints:
         """Each column's place in the learner's matrix."""
-        taken = [start + i for start in self.cycles.values() for i in range(len(CYCLES))]
+        taken = [start + i for start in self.cycles.values() for i in range(N_CYCLES)]
         return np.delete(np.arange(self.width), taken)
 
     @cached_property
@@ -91,7 +91,7 @@ class Schema:
         owners = np.empty(self.width, np.int64)
         owners[self.slots] = np.arange(len(self.names))
         for j, start in self.cycles.items():
-            owners[start : start + len(CYCLES)] = j
+            owners[start : start + N_CYCLES] = j
         return owners
 
     @property
@@ -193,7 +193,8 @@ class Schema:
         """The learner's matrix, from one with a number or code for each of the user's columns."""
         wide = X.take(self.owners, axis=1)
         for j, start in self.cycles.items():
-            wide[:, start : start + len(CYCLES)] = cycles_of(X[:, j])
+            dates = X.item(j) if len(X) == 1 else X[:, j]  # one number is many times quicker
+            wide[:, start : start + N_CYCLES] = np.transpose(cycles_of(dates))
         return wide
 
     def hold_dates(self, X: Floats) -> Floats:
@@ -208,7 +209,7 @@ class Schema:
             return amounts
         totals = amounts.take(self.slots, axis=-1)
         for j, start in self.cycles.items():
-            totals[..., j] += amounts[..., start : start + len(CYCLES)].sum(axis=-1)
+            totals[..., j] += amounts[..., start : start + N_CYCLES].sum(axis=-1)
         return totals
 
     def decode(self, X: Floats) -> list[dict[str, Any]]:

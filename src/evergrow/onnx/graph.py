@@ -1,16 +1,26 @@
 """A short way to write ONNX nodes."""
 
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
 import numpy as np
 import onnx
+from numpy.lib.mixins import NDArrayOperatorsMixin
 from onnx import helper, numpy_helper
 
 from evergrow.errors import LimitError
 
 MAX_BYTES = 2 * 10**9  # protobuf cannot write a larger message
+_OPERATORS = {
+    np.add: "Add",
+    np.subtract: "Sub",
+    np.multiply: "Mul",
+    np.divide: "Div",
+    np.floor: "Floor",
+    np.sin: "Sin",
+}
 
 
 class Graph:
@@ -77,6 +87,22 @@ class Graph:
 
     def new_name(self, stem: str) -> str:
         return next(name for n in self._numbers if (name := f"{stem}_{n}") not in self._taken)
+
+
+@dataclass(eq=False)
+class Value(NDArrayOperatorsMixin):
+    """A float64 value of a graph, for a formula that was written for NumPy."""
+
+    graph: Graph
+    name: str
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *given: Any, **options: Any) -> Any:
+        if ufunc is np.floor_divide:
+            return np.floor(given[0] / given[1])
+        if ufunc is np.remainder:
+            return given[0] - given[0] // given[1] * given[1]
+        operands = (each.name if isinstance(each, Value) else float(each) for each in given)
+        return Value(self.graph, self.graph.add(_OPERATORS[ufunc], *operands)[0])
 
 
 def tensor_type(dtype: Any) -> int:

@@ -10,9 +10,9 @@ import onnx
 from evergrow.model import Batch, Schema
 from evergrow.model.cells import spelling
 from evergrow.model.columns.categories import TRUTH, Categories
-from evergrow.model.columns.cycles import CYCLES, Cycle
+from evergrow.model.columns.cycles import N_CYCLES, cycles_of
 from evergrow.model.columns.missing import NO_TEXT
-from evergrow.onnx.graph import Graph, as_text, described
+from evergrow.onnx.graph import Graph, Value, as_text, described
 
 MATRIX = "X"
 OUTPUTS = ("label", "probabilities")
@@ -68,21 +68,14 @@ def read_inputs(
                 default_float=unknown[slot],
             )
         columns[slot] = value = graph.cast(name, float)
-        for place, cycle in enumerate(
-            CYCLES if j in schema.cycles else (), schema.cycles.get(j, 0)
-        ):
-            columns[place] = _cycle(graph, value, cycle)
+        if (start := schema.cycles.get(j)) is not None:
+            columns[start : start + N_CYCLES] = [
+                part.name for part in cycles_of(Value(graph, value))
+            ]
         if j in schema.latest:  # not Min, whose answer to NaN differs between runtimes
             latest = schema.latest[j]
             columns[slot] = graph.Where(graph.Greater(value, latest), latest, value)
     return inputs, graph.Concat(*columns, axis=1)
-
-
-def _cycle(graph: Graph, seconds: str, cycle: Cycle) -> str:
-    since, period = graph.Sub(seconds, float(cycle.start)), float(cycle.period)
-    within = graph.Sub(since, graph.Mul(graph.Floor(graph.Div(since, period)), period))
-    place: str = graph.Div(within, float(cycle.unit))
-    return str(graph.Floor(place)) if cycle.whole else place
 
 
 def _codes(known: Categories) -> dict[str, float]:

@@ -79,7 +79,7 @@ def test_a_date_is_renamed_and_retired_whole(tmp_path):
     model.rename_columns({"born": "birth"}).retire_columns(["seen"]).save(tmp_path / "model")
     model, frame = load(tmp_path / "model"), frame.rename(columns={"born": "birth"})
     assert model.feature_names_in_.tolist() == ["dose", "birth", "iron"]
-    assert model.model_.schema.owners.tolist() == [0, 1, 1, 1, 1, 2]
+    assert model.model_.schema.owners.tolist() == [0, *[1] * 6, 2]
     frame["iron"] = y == "calm"
     assert model.partial_fit(frame, y).score(frame, y) > 0.9
 

@@ -84,9 +84,12 @@ def test_dates_in_bulk_are_the_same_or_are_left_to_be_read_singly():
 
 
 def test_cycles_agree_with_the_calendar():
-    seconds = np.random.default_rng(0).integers(-2e9, 4e9, 500)
+    seconds = np.random.default_rng(0).integers(-2e9, 5e9, 3000)
     calendar = pd.to_datetime(seconds, unit="s")
-    hour, weekday, day = cycles_of(seconds.astype(float)).T
+    hour, weekday, day, sine, cosine = cycles = np.array(cycles_of(seconds.astype(float)))
     assert np.array_equal(np.floor(hour), calendar.hour)
-    assert np.array_equal(weekday, calendar.weekday)
-    assert (np.abs((day - calendar.dayofyear + 183) % 365.2425 - 183) < 2.5).all()
+    assert np.array_equal([weekday, day], [calendar.day_of_week, calendar.day])
+    march = pd.to_datetime([f"{d.year - (d.month < 3)}-03-01" for d in calendar])
+    turns = (calendar - march).days.to_numpy() / 365.25
+    assert np.allclose(cosine + 1j * sine, np.exp(2j * np.pi * turns))
+    assert np.array_equal(cycles.T, [cycles_of(float(each)) for each in seconds])

@@ -3,37 +3,42 @@
 Saved models have learned exactly these columns, so a change needs a new file format.
 """
 
-from typing import NamedTuple
+import math
+from typing import Any
 
 import numpy as np
 
-from evergrow.arrays import Floats
 from evergrow.model.columns.times import DAY, HOUR
 
+N_CYCLES = 5
 
-class Cycle(NamedTuple):
-    """The `unit`s, whole ones if `whole`, since the last of the periods that run from `start`."""
-
-    period: float
-    unit: float
-    start: float = 0.0
-    whole: bool = False
-
-
-CYCLES = (
-    Cycle(DAY, HOUR),  # the hour
-    Cycle(7 * DAY, DAY, start=4 * DAY, whole=True),  # the weekday; 1970 began on a Thursday
-    Cycle(365.2425 * DAY, DAY),  # the place in a year of average length
-)
-PERIODS, UNITS, STARTS, WHOLE = map(np.array, zip(*CYCLES, strict=True))
+_FIRST_WEEKDAY = 3  # 1970 began on a Thursday
+_DAYS_BEFORE_1970 = 719_468  # from 1 March of the year 0, so that a leap day ends its year
+_DAYS_IN_4_YEARS, _DAYS_IN_100_YEARS, _DAYS_IN_400_YEARS = 1_461, 36_524, 146_097
+_DAYS_IN_5_MONTHS = 153  # from March on, the lengths of months repeat after five
+_TURN_A_DAY = 2 * math.pi / 365.25
 
 
-def cycles_of(seconds: Floats) -> Floats:
-    """Shape (rows, cycles).
+def cycles_of(seconds: Any) -> tuple[Any, ...]:
+    """The hour, the weekday, the day of the month, and the year as a circle.
 
-    >>> cycles_of(np.array([5.25 * DAY])).tolist()
-    [[6.0, 1.0, 5.25]]
+    Only arithmetic is used, so that `seconds` may be a number, an array or a value of an ONNX
+    graph. The calendar is Howard Hinnant's `civil_from_days`.
+
+    >>> [float(part) for part in cycles_of(59.25 * DAY)]
+    [6.0, 6.0, 1.0, 0.0, 1.0]
     """
-    since = seconds[:, None] - STARTS
-    places: Floats = (since - np.floor(since / PERIODS) * PERIODS) / UNITS
-    return np.floor(places, out=places, where=WHOLE)
+    days = seconds // DAY
+    in_era = (days + _DAYS_BEFORE_1970) % _DAYS_IN_400_YEARS
+    leap_days = in_era // (_DAYS_IN_4_YEARS - 1) - in_era // _DAYS_IN_100_YEARS
+    years = (in_era - leap_days - in_era // (_DAYS_IN_400_YEARS - 1)) // 365
+    in_year = in_era - (years * 365 + years // 4 - years // 100)
+    months = (in_year * 5 + 2) // _DAYS_IN_5_MONTHS
+    angle = in_year * _TURN_A_DAY
+    return (
+        (seconds - days * DAY) / HOUR,
+        (days + _FIRST_WEEKDAY) % 7,
+        in_year - (months * _DAYS_IN_5_MONTHS + 2) // 5 + 1,
+        np.sin(angle),
+        np.sin(angle + math.pi / 2),  # older ONNX runtimes have no cosine in float64
+    )

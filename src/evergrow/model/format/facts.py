@@ -32,7 +32,7 @@ from evergrow.model.settings import read_weights
 MAX_COLUMNS = 1_000_000
 MAX_CLASSES = 10_000
 MAX_CATEGORIES = 524_288
-N_CYCLES = 3  # the columns that a date adds to the learner's matrix
+N_CYCLES = 5  # the columns that a date adds to the learner's matrix
 MAX_LABEL_BYTES = 16  # of the labels' dtype, which would otherwise size an array at will
 
 
