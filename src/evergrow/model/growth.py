@@ -7,8 +7,8 @@ import numpy as np
 
 from evergrow.errors import InputError
 from evergrow.model.batch import Batch
-from evergrow.model.cells import Declared, shown, text_bytes
-from evergrow.model.columns.categories import Categories
+from evergrow.model.cells import Declared, shown
+from evergrow.model.columns.categories import Categories, size_of
 from evergrow.model.columns.kinds import CATEGORY, FIRST_VALUES, NUMBER, is_code, judge
 from evergrow.model.columns.missing import NO_LABEL, is_marker
 from evergrow.model.columns.reading import ADVICE, as_categories, cells_of, first_cells, order_in
@@ -100,7 +100,7 @@ class Growth:
             known = grown.get(j, schema.categories[j])
             if not known.is_new(value, fold_case):
                 continue
-            if (size := text_bytes(value)) <= room:
+            if (size := size_of(value)) <= room:
                 grown[j], room = known.adding(value), room - size
                 self.added.append((row, size))
             elif size <= schema.spare:  # for a longer one, making room would not help

@@ -9,8 +9,7 @@ import numpy as np
 
 from evergrow.learners.base import Learner
 from evergrow.model.batch import Batch
-from evergrow.model.cells import text_bytes
-from evergrow.model.columns.categories import Categories
+from evergrow.model.columns.categories import Categories, size_of
 from evergrow.model.columns.missing import NO_LABEL, is_marker
 from evergrow.model.columns.reading import cells_of
 from evergrow.model.inputs import as_codes
@@ -36,7 +35,7 @@ def make_room(schema: Schema, learner: Learner) -> Schema:
         if room >= schema.spare:
             break
         released.setdefault(j, []).append(code)
-        room += text_bytes(schema.categories[j][code])
+        room += size_of(schema.categories[j][code])
     for j, codes in released.items():
         learner.forget_categories(schema.slots.item(j), np.sort(codes))
     kept = {j: schema.categories[j].releasing(codes) for j, codes in released.items()}
@@ -58,7 +57,7 @@ class Uses:
                 self._counts.update(
                     {(j, v): n for v, n in used if n and not is_marker(v, NO_LABEL)}
                 )
-        if len(self._counts) * text_bytes("") > 2 * COUNTED * schema.budget:
+        if len(self._counts) * size_of("") > 2 * COUNTED * schema.budget:
             self._counts = Counter(
                 {key: self._counts[key] for key in self._commonest(COUNTED * schema.budget)}
             )
@@ -73,6 +72,6 @@ class Uses:
 
     def _commonest(self, room: int) -> Iterable[tuple[int, Any]]:
         for key, _ in self._counts.most_common():
-            if (size := text_bytes(key[1])) <= room:
+            if (size := size_of(key[1])) <= room:
                 room -= size
                 yield key

@@ -13,8 +13,8 @@ import numpy as np
 from evergrow.arrays import Bools, Floats, Ints
 from evergrow.errors import InputError, LimitError
 from evergrow.model.batch import Batch
-from evergrow.model.cells import shown, text_bytes
-from evergrow.model.columns.categories import Categories
+from evergrow.model.cells import shown
+from evergrow.model.columns.categories import Categories, size_of
 from evergrow.model.columns.cycles import N_CYCLES, cycles_of
 from evergrow.model.columns.missing import NO_TEXT, is_marker
 from evergrow.model.columns.numbers import BadCellError, read_number
@@ -266,7 +266,7 @@ class Schema:
         """A value's code. A marker, or one that there is no room to learn, counts as missing."""
         if (code := known.code_of(value)) is not None or (code := known.find(value)) is not None:
             return code
-        no_room = known.capped or text_bytes(value) > self.budget - self.category_bytes
+        no_room = known.capped or size_of(value) > self.budget - self.category_bytes
         return math.nan if no_room or is_marker(value, NO_TEXT) else len(known)
 
 

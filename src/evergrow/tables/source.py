@@ -85,7 +85,9 @@ class Source:
     def encoding(self) -> str:
         marked = next((name for mark, name in _MARKS.items() if self.head.startswith(mark)), None)
         if b"\0" in self.head and not (self._encoding or marked):
-            raise InputError(f"{self.name} is not a table; if it is text, give its --encoding")
+            raise InputError(
+                f"{self.name} is not a table: it has NUL bytes; if it is text, give --encoding"
+            )
         name = self._encoding or marked or detect(self.head, allow_utf8=True)
         return _CODECS.get(name, name)
 

@@ -8,6 +8,7 @@ from evergrow.model.cells import look, spelling, text_bytes
 
 TRUTH = {"True": "true", "TRUE": "true", "False": "false", "FALSE": "false"}
 AS_TRUTH = {1.0: "true", 0.0: "false"}
+FOLDED_BYTES = 88  # a string object and its place in a dict
 SYMBOL_LENGTH = 2  # up to here, letter case may be all the meaning: AA, Aa and aa
 
 
@@ -107,7 +108,13 @@ class Categories:
         self._codes[text := _key(value)] = code
         if (folded := look(text).casefold()) != text:
             self._folded[folded] = min(code, self._folded.get(folded, code))
-        self.n_bytes += text_bytes(value)
+        self.n_bytes += size_of(value)
+
+
+def size_of(value: Any) -> int:
+    """About the bytes that a category takes. One with capitals is also listed without them."""
+    capitals = isinstance(value, str) and value != value.lower()
+    return text_bytes(value) + (FOLDED_BYTES + len(value) if capitals else 0)
 
 
 def _key(value: Any) -> str:
