@@ -2,6 +2,7 @@
 
 import re
 import reprlib
+import unicodedata
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -14,6 +15,7 @@ from evergrow.errors import InputError
 
 NUMBERS = (float, int, Real, Decimal, np.bool_)
 WHOLE_NUMBER = re.compile(r"(0|-?[1-9][0-9]{0,17})(\.0)?")
+FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 
 _short = reprlib.Repr()
 _short.maxstring = _short.maxother = 80
@@ -39,7 +41,12 @@ def is_missing(value: Any) -> bool:
 
 def plain(value: Any) -> Any:
     """A NumPy scalar as the Python value that it holds."""
-    return value.item() if isinstance(value, np.generic) else value
+    if not isinstance(value, np.generic):
+        return value
+    item = value.item()
+    if value.dtype.kind in "mM" and isinstance(item, int):  # Python has no nanoseconds
+        return value.astype(f"{value.dtype.kind}8[us]").item()
+    return item
 
 
 def spelling(value: Any) -> str:
@@ -49,6 +56,12 @@ def spelling(value: Any) -> str:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return str(value)
+
+
+def look(text: str) -> str:
+    """Text without the differences that are hard to see: spaces, width and composed accents."""
+    text = " ".join(text.split())
+    return text if text.isascii() else unicodedata.normalize("NFC", text.translate(FULL_WIDTH))
 
 
 def text_bytes(value: Any) -> int:

@@ -11,10 +11,11 @@ import numpy as np
 from evergrow.errors import InputError
 from evergrow.model import Batch
 from evergrow.model.cells import spelling
+from evergrow.model.columns.missing import NO_TEXT
+from evergrow.model.columns.numbers import as_number
 from evergrow.mri.covariates import Columns
 from evergrow.mri.files import FIELD, Texts, find_images, image_columns, names_image, read_texts
 from evergrow.tables import Layout, Table
-from evergrow.tables.cells import NO_TEXT, as_number
 from evergrow.tables.wording import listing, quote
 
 # Names in lower case without separators. Among subject names the earlier wins; RID and PTID are
@@ -148,7 +149,11 @@ def _layout(table: Table, target: str | None, request: Request) -> Layout:
     if target in names:
         raise InputError(f"{quote(target)} is the target, so it cannot be a covariate")
     kinds = list(request.covariates.values())
-    found = table.layout(target, keep=names).text_columns if None in kinds else frozenset()
+    found: set[str] = set()
+    if None in kinds:
+        others = [name for name in table.names if name not in (target, *names)]
+        judged = table.layout(target, keep=names, ignore=others)
+        found = {*judged.text_columns, *judged.times}  # a day of scanning is a batch
     text = [
         n for n, kind in zip(names, kinds, strict=True) if kind or (kind is None and n in found)
     ]
