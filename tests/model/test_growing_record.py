@@ -157,9 +157,6 @@ def test_what_would_take_a_kernel_out_of_bounds_is_refused(slot, key, damage):
         read_learner("growing", record)
 
 
-@pytest.mark.xfail(
-    strict=True, reason="nothing checks that a text column's cells in the reserve are codes"
-)
 def test_a_reserve_with_an_impossible_category_is_refused_or_safe(tmp_path):
     model = model_in("stepping")
     save(model, tmp_path / "model")

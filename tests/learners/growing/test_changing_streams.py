@@ -45,6 +45,34 @@ def test_table_answers_follow_a_lasting_change_but_not_a_few_wrong_labels():
     assert accuracy(learner, X[test], other[test]) > before - 0.02
 
 
+@pytest.mark.parametrize("units", UNITS)
+def test_a_settled_model_at_its_caps_still_follows_a_change(units):
+    X, y = blobs(8000, spread=1.5)
+    other, test = (y + 1) % 3, slice(7000, None)
+    learner = fitted(X[:4000], y[:4000], max_neurons=64, max_memory=300_000, units=units)
+    before = accuracy(learner, X[test], y[test])
+    learner.learn(X[4000:6000], other[4000:6000])
+    learner.settle()
+    assert accuracy(learner, X[test], other[test]) > before - 0.03
+
+
+@pytest.mark.parametrize("units", UNITS)
+def test_a_forgotten_category_answers_as_an_unknown_one(units):
+    X, y = blobs(1500, spread=6)
+    X[:, 0] = y + 3 * (np.arange(len(y)) % 2)
+    learner = empty(4, units=units)
+    learner.set_columns(np.arange(4) == 0)
+    learner.learn(X, y)
+    assert (
+        learner.category_uses(0, 7).tolist() == np.bincount(X[:, 0].astype(int), None, 7).tolist()
+    )
+    known, unknown = X[X[:, 0] == 4], X[X[:, 0] == 4] + [50, 0, 0, 0]
+    assert not np.allclose(learner.scores(known), learner.scores(unknown))
+    learner.forget_categories(0, np.array([4]))
+    assert np.array_equal(learner.scores(known), learner.scores(unknown))
+    assert learner.category_uses(0, 7)[4] == 0
+
+
 @pytest.mark.parametrize("delay", [None, 0, 200])
 def test_only_answers_for_the_next_row_lean_to_the_last_labels(delay):
     """The labels come in runs, and the columns say nothing about them."""

@@ -73,7 +73,6 @@ def test_columns_that_say_nothing_leave_the_classes_shares(units, cell):
     assert found[1] == pytest.approx([0.25], abs=0.02)
 
 
-@pytest.mark.xfail(strict=True, reason="with no fold held back, the first still gets no weight")
 def test_every_row_of_a_tiny_table_is_learned():
     table = table_of(np.eye(6), np.arange(6) % 3)
     assert chances(table, fit(table), table.X)[table.y, np.arange(6)].min() > 0.5

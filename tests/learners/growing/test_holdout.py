@@ -33,7 +33,6 @@ def test_each_class_of_a_sorted_table_is_in_every_fold_but_a_lone_row_in_none():
     assert holdout.rows.tolist() == list(range(499))
 
 
-@pytest.mark.xfail(strict=True, reason="with no fold held back, the first still gets no weight")
 @pytest.mark.parametrize("y", [np.arange(FEWEST_ROWS - 1) % 2, np.zeros(99, int)])
 def test_a_table_that_cannot_be_judged_trains_on_every_row(y):
     table = table_of(rings(len(y))[0], y)
@@ -91,9 +90,6 @@ def test_blending_finds_the_gains_that_made_the_labels():
     assert loss == pytest.approx(holdout.loss(1.5 * first + 0.4 * second), rel=0.005)
 
 
-@pytest.mark.xfail(
-    strict=True, reason="a Newton step is cut at the bound without solving again for the rest"
-)
 def test_of_two_alike_layers_the_worse_gets_no_gain_and_the_better_its_own():
     truth, noise = 2 * seeded().normal(size=(2, 3, 1000)).astype("f4")
     holdout, better = judged_by(truth), 2 * truth + 0.5 * noise

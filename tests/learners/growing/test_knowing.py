@@ -11,13 +11,16 @@ both = pytest.mark.parametrize("learn", [fitted, streamed])
 
 @both
 def test_probabilities_and_sets_mean_what_they_say(learn):
-    X, y = blobs(12_000, spread=4)
-    learner, X, y = learn(X[:6000], y[:6000]), X[6000:], y[6000:]
-    right = accuracy(learner, X, y)
-    assert right < 0.85
-    assert learner.probabilities(X).max(axis=1).mean() == pytest.approx(right, abs=0.03)
-    covered = learner.prediction_sets(X, 0.9)[np.arange(len(y)), y].mean()
-    assert covered == pytest.approx(0.9, abs=0.025)
+    gaps = []
+    for seed in range(3):
+        X, y = blobs(12_000, spread=4, seed=seed)
+        learner, X, y = learn(X[:6000], y[:6000]), X[6000:], y[6000:]
+        right = accuracy(learner, X, y)
+        assert right < 0.85
+        gaps.append(learner.probabilities(X).max(axis=1).mean() - right)
+        covered = learner.prediction_sets(X, 0.9)[np.arange(len(y)), y].mean()
+        assert covered == pytest.approx(0.9, abs=0.025)
+    assert np.abs(gaps).mean() < 0.02
 
 
 def test_a_set_holds_every_class_when_there_is_too_little_evidence():

@@ -31,12 +31,12 @@ class Budget:
     @classmethod
     def of(cls, settings: GrowingSettings, overhead: int, columns: int, classes: int) -> "Budget":
         """Half for each. Raises `LimitError` unless a few rows and neurons fit."""
-        classes += -classes % 4  # in steps, or each new class would thin the reserve
-        fixed = HISTORY_BYTES + 9 * columns + 40 * classes
+        planned = classes + -classes % 4  # in steps, or each new class would thin the reserve
+        fixed = HISTORY_BYTES + 9 * columns + 40 * planned
         free, row = settings.max_memory - overhead - fixed, Reserve.row_bytes(columns)
         copies = 3 if settings.label_delay else 1  # late labels need two witnesses
         least = (
-            2 * copies * (TILE * 4 * (columns + classes + 3) + (8 * FEWEST_NEURONS + 36) * columns)
+            2 * copies * (TILE * 4 * (columns + planned + 3) + (8 * FEWEST_NEURONS + 36) * columns)
         )
         if (lacking := least + FEWEST_ROWS * row - free) > 0:
             raise LimitError(
@@ -45,6 +45,12 @@ class Budget:
             )
         layers = min(max(free // 2, least), free - FEWEST_ROWS * row)
         return cls(Room(settings.max_neurons, layers // copies), (free - layers) // row)
+
+    def crowds_out_recent(self, predictor: Predictor) -> bool:
+        """Whether settled layers have the neurons that a recent window would need."""
+        return (
+            self.layers.less(predictor.slots[LONG]).neurons < (self.layers * RECENT_SHARE).neurons
+        )
 
     def room_for(self, slot: int, thorough: bool, predictor: Predictor) -> Room:
         """For a fit of the long or the recent window."""

@@ -6,6 +6,7 @@ or more rows than a quick fit can take.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 
@@ -50,8 +51,13 @@ class Ensemble:
         return [layer for slot in slots for layer in self.predictor.slots[slot]]
 
     def add_class(self, prior: float) -> None:
-        self._change_all(lambda predictor: predictor.with_class(prior))
+        self.change_layers(lambda layer: layer.with_class())
+        self._change_all(lambda each: replace(each, prior=np.append(each.prior, np.float32(prior))))
         np.minimum(self.support, 1, out=self.support)  # the next fit will know more
+
+    def change_layers(self, change: Callable[[Layer], Layer]) -> None:
+        once = cache(change)  # a layer that slots or witnesses share stays shared
+        self._change_all(lambda predictor: predictor.mapped(once))
 
     def install(self, slot: int, layers: Iterable[Layer]) -> None:
         self.predictor = self.predictor.with_slots({slot: layers})

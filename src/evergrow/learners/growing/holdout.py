@@ -56,7 +56,7 @@ class Holdout:
 
     def training_weights(self, weights: Singles, rows: Ints | slice = slice(None)) -> list[Singles]:
         """For each fold that is held back, the weights of these rows without it."""
-        return [weights * (self.folds[rows] != fold) for fold in range(max(self.n_held, 1))]
+        return [weights * (self.folds[rows] != fold) for fold in range(self.n_held)] or [weights]
 
     def gathered(self, scores: list[Singles], at: Ints) -> Singles:
         """Each held row's outputs, from the fit that did not see it. They are `at` in scores."""

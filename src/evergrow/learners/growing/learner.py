@@ -41,6 +41,7 @@ class GrowingLearner(Learner):
     """Layers of Gaussians and trees, fitted at intervals and stepped on each row between."""
 
     method: ClassVar[str] = "growing"
+    forgets_categories: ClassVar[bool] = True
 
     settings: GrowingSettings = field(default_factory=GrowingSettings)
     ensemble: Ensemble = field(default_factory=lambda: Ensemble(Mixing.fresh(0)))
@@ -154,6 +155,16 @@ class GrowingLearner(Learner):
         self.ensemble.forget_layers(keep_recent_gain=self.schedule.anchored)
         self.schedule.settled = 0
         self.settle()
+
+    def category_uses(self, column: int, n_codes: int) -> Floats:
+        rows = self._about_to_change().rows
+        codes = np.fmax(rows.X[:, column] + 1, 0).astype(np.int64)
+        return np.bincount(codes, rows.weights, n_codes + 1)[1 : n_codes + 1].astype(np.float64)
+
+    def forget_categories(self, column: int, codes: Ints) -> None:
+        cells = self._about_to_change().rows.X[:, column]
+        cells[np.isin(cells, codes)] = np.nan
+        self.ensemble.change_layers(lambda layer: layer.without_categories(column, codes))
 
     def fit(self, rows: Batches) -> None:
         """Take in a table, whose rows are not answered one by one, and settle."""
@@ -290,7 +301,7 @@ class GrowingLearner(Learner):
             if ensemble.room_left(budget.layers).overdrawn:  # by new classes, columns or names
                 ensemble.shed(budget.layers)
                 if not ensemble.predictor.slots[LONG]:
-                    self.schedule.fit_soon(self.tallies.rows)
+                    self.schedule.fit_long_at(self.tallies.rows + 1)
             self.tallies.note_dropped(reserve.make_room(budget.rows, self._rng()))
             if ensemble.steps is None:
                 had_steps = any(ensemble.predictor.slots[FITTED:])
@@ -317,6 +328,7 @@ class GrowingLearner(Learner):
             fit = self._refit(LONG, fitting.QUICK, rng)
             if mixing.say(LONG) > LEADING and not self.settings.label_delay:
                 mixing.lasting.note(fit.confidences)
+            ensemble.shed(self._budget().layers)
         if now >= schedule.recent.due:
             schedule.advance_recent(now, mixing.say(RECENT, next_row=True) > SOME_SAY)
             self._refit(
@@ -345,6 +357,8 @@ class GrowingLearner(Learner):
     def _start_recent(self, start: int) -> None:
         self.ensemble.make_way_for_recent(self.tallies.rows)
         self.schedule.anchor(start, self.tallies.rows)
+        if self._budget().crowds_out_recent(self.ensemble.predictor):
+            self.schedule.fit_long_at(self.tallies.rows)
 
     def _refit(self, slot: int, effort: Effort, rng: np.random.Generator) -> Fit:
         """Fit the long or the recent window."""

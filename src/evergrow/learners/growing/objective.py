@@ -23,6 +23,16 @@ def softmax(scores: Floats) -> Floats:
     return chances
 
 
+def _newton_step(gradient: Floats, hessian: Floats, least: Floats) -> Floats:
+    """A part that would pass its bound stops there, and the others are solved for again."""
+    hessian = hessian + np.diag(1e-4 * np.abs(hessian.diagonal()) + 1e-9)  # directions may be alike
+    step = -np.linalg.solve(hessian, gradient)
+    if (stuck := step < least).any():
+        step, free = np.where(stuck, least, 0), ~stuck
+        step[free] = -np.linalg.solve(hessian[free][:, free], (gradient + hessian @ step)[free])
+    return np.maximum(step, least)
+
+
 @dataclass(frozen=True)
 class LogLoss:
     n_classes: int
@@ -102,10 +112,7 @@ class LogLoss:
             means = parts.sum(axis=1)
             gradient = means @ weights - own + slopes + stiffness @ steps
             hessian = (parts * weights).reshape(flat.shape) @ flat.T - (means * weights) @ means.T
-            free = (steps > least) | (gradient < 0)
-            hessian = (hessian + stiffness) * np.outer(free, free)
-            hessian += np.diag(1e-4 * np.abs(hessian.diagonal()) + 1e-9)  # directions may be alike
-            steps = np.maximum(steps - np.linalg.solve(hessian, gradient * free), least)
+            steps = steps + _newton_step(gradient, hessian + stiffness, least - steps)
             if gradient @ (best - steps) <= SETTLED * (first - lowest):
                 return steps, float(lowest - gradient @ (best - steps) / 2)
         return best, float(lowest)

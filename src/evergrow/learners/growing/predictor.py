@@ -52,9 +52,8 @@ class Predictor:
         slots = tuple(tuple(changes.get(i, layers)) for i, layers in enumerate(self.slots))
         return replace(self, slots=slots)
 
-    def with_class(self, prior: float) -> Self:
-        slots = tuple(tuple(layer.with_class() for layer in slot) for slot in self.slots)
-        return replace(self, prior=np.append(self.prior, np.float32(prior)), slots=slots)
+    def mapped(self, change: Callable[[Layer], Layer]) -> Self:
+        return replace(self, slots=tuple(tuple(map(change, slot)) for slot in self.slots))
 
     def snapshot(self) -> Self:
         stepped = range(FITTED, SLOTS)

@@ -73,8 +73,8 @@ class Schedule:
             self.long = replace(self.long, due=due)
             self.earliest = max(self.earliest, due - (BURST - 1) * gap) + gap
 
-    def fit_soon(self, now: int) -> None:
-        self.long = replace(self.long, due=now + 1)
+    def fit_long_at(self, due: int) -> None:
+        self.long = replace(self.long, due=due)
 
     def anchor(self, start: int, now: int) -> None:
         recipe = (self.recent if self.anchored else self.long).recipe

@@ -97,6 +97,16 @@ class Network:
         weights[:, :-1], weights[:, -1] = self.weights, 0
         return replace(self, weights=weights, bias=np.append(self.bias, np.float32(0)))
 
+    def without_categories(self, column: int, codes: Ints) -> Self:
+        metric, neurons = self.metric, self.neurons
+        gone = (metric.sources == column) & np.isin(metric.codes, codes)
+        metric, centres = replace(metric, weights=metric.weights * ~gone), neurons.centres.copy()
+        if column < centres.shape[1]:
+            centres[np.isin(centres[:, column], codes), column] = np.nan
+        neurons = replace(neurons, centres=centres)
+        network = self.of(metric, neurons, self.bias, self.gain.item(), self.places)
+        return replace(network, grown=self.grown.copy())
+
     def snapshot(self) -> Self:
         arrays: Any = {key: x.copy() for key, x in vars(self).items() if key != "metric"}
         return replace(self, **arrays)

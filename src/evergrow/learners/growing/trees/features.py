@@ -35,6 +35,7 @@ class Binned:
         sample = draw_with_floor(np.ones(rows), table.y, EDGE_ROWS, rng)[0]
         edges, n_bins = np.full((count, BINS), np.inf), np.empty(count, np.int64)
         bins, typical = np.empty((count, rows), np.uint8), np.empty(count)
+        gaps = np.empty(count, np.bool_)
         step = max(BLOCK_CELLS // rows, 1)
         for first in range(0, count, step):
             some = slice(first, first + step)
@@ -44,9 +45,10 @@ class Binned:
             ordered = np.sort(values if len(sample) == rows else values.take(sample, axis=1))
             fill_edges(ordered, most_bins, edges[some], n_bins[some])
             fill_bins(values, edges[some], bins[some])
+            gaps[some] = values.min(axis=1) == -np.inf
             typical[some] = ordered[:, len(sample) // 2]
         # No tree has a leaf for a gap that the table never had.
-        whole = (features.sizes == 0) & (edges[:, 0] > -np.inf)
+        whole = (features.sizes == 0) & ~gaps
         features.fills[whole] = typical[whole]
         kept = np.flatnonzero(n_bins > 1)
         return cls(chosen(features, kept), edges[kept], n_bins[kept], bins[kept], typical[kept])

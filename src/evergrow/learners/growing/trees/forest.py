@@ -62,6 +62,13 @@ class Forest:
     def with_class(self) -> Self:
         return replace(self, leaves=np.pad(self.leaves, ((0, 0), (0, 0), (0, 1))))
 
+    def without_categories(self, column: int, codes: Ints) -> Self:
+        sources, starts, sizes, fills, table = self.features
+        table = table.copy()
+        for j in np.flatnonzero(sources == column):
+            table[starts[j] + 1 + codes[codes + 1 < sizes[j]]] = fills[j]
+        return replace(self, features=self.features._replace(table=table))
+
     def snapshot(self) -> Self:
         return replace(self, gain=self.gain.copy())  # which copies the leaves
 

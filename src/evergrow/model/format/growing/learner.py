@@ -43,6 +43,7 @@ from evergrow.model.format.growing.layers import (
 from evergrow.model.format.methods import LEARNER
 
 MOST_ROWS = 2**60  # so that sums of counts do not overflow
+MOST_CODES = 2**22
 ROW = Whole(0, MOST_ROWS)
 GAINS = Array(np.float64, SLOTS, least=0)
 POSITIVE = Number(above=0, most=1e30)
@@ -135,6 +136,13 @@ def _rows_agree(learner: Plain) -> None:
     require(max(*starts, learner["changes"]["watched"][-1]) <= rows, "a row is yet to come")
 
 
+def _categories_are_codes(learner: Plain) -> None:
+    """Trees have a table with a place for each code."""
+    for column in np.flatnonzero(learner["categorical"]) if learner["reserve"] else ():
+        cells = learner["reserve"]["X"][:, column]
+        require(not ((cells < 0) | (cells > MOST_CODES)).any(), "a category is out of range")
+
+
 GROWING = LEARNER.extended(
     {
         "settings": SETTINGS,
@@ -157,6 +165,7 @@ GROWING = LEARNER.extended(
     },
     layers_suit_their_slots,
     _rows_agree,
+    _categories_are_codes,
 )
 
 
