@@ -5,6 +5,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from evergrow.kernels.scoring import FAST_TREES, FITTED, KEPT, LONG, SLOTS, SLOW_GAUSSIANS
+from evergrow.learners.growing.ensemble import Ensemble
+from evergrow.learners.growing.mixing import Mixing
 from evergrow.learners.growing.predictor import Predictor
 from tests.learners.growing.parts import any_forest, any_network, seeded, untidy_rows
 from tests.reference import growing as reference
@@ -41,7 +43,9 @@ def test_a_rows_scores_do_not_depend_on_its_batch_or_its_layout():
 
 def test_a_new_class_has_only_its_prior():
     predictor = any_predictor(4)
-    scores = predictor.with_class(-2.0).scores(X, GAINS)
+    ensemble = Ensemble(Mixing.fresh(1), predictor)
+    ensemble.add_class(prior=-2.0)
+    scores = ensemble.predictor.scores(X, GAINS)
     assert_array_equal(scores[:, :4], predictor.scores(X, GAINS))
     assert_allclose(scores[:, 4], -2 * GAINS[0], rtol=1e-6)
 

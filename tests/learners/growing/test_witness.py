@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from evergrow.learners.growing.ensemble import Ensemble
+from evergrow.learners.growing.mixing import Mixing
 from evergrow.learners.growing.predictor import Predictor
 from evergrow.learners.growing.witness import SHORTEST_TURN, Witnesses
 
@@ -37,6 +39,6 @@ def test_witnesses_follow_a_new_class():
     witnesses = Witnesses()
     for now in (0, 100):
         witnesses.advance(Predictor(np.float32([now])), now, 100)
-    witnesses.follow(lambda predictor: predictor.with_class(-3))
+    Ensemble(Mixing.fresh(1), witnesses=witnesses).add_class(prior=-3)
     found = [(start, predictor.prior.tolist()) for start, predictor in witnesses.turns]
     assert found == [(50, [0, -3]), (150, [100, -3])]

@@ -7,6 +7,7 @@ or more rows than a quick fit can take.
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -56,7 +57,7 @@ class Ensemble:
         np.minimum(self.support, 1, out=self.support)  # the next fit will know more
 
     def change_layers(self, change: Callable[[Layer], Layer]) -> None:
-        once = cache(change)  # a layer that slots or witnesses share stays shared
+        once: Any = cache(change)  # a layer that slots or witnesses share stays shared
         self._change_all(lambda predictor: predictor.mapped(once))
 
     def install(self, slot: int, layers: Iterable[Layer]) -> None:

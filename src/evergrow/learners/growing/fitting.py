@@ -27,6 +27,7 @@ THOROUGH = Effort(
 GAUSSIANS_SHARE = 0.7  # of the bytes, where both kinds are grown
 ROOMY = 2048  # bytes for each column and class, from which the kinds share
 FOLD_CELLS = 2**18  # scores in all the folds, which makes them fewer for many classes
+DOUBT = 50  # held rows, with which a ratio of gains is taken at half its worth
 GREATEST_RATIO = 3.0  # of two gains that held rows alone may set
 LEAST_SAY = 0.05  # a kind with a smaller share of the gains is not worth its time in each answer
 
@@ -55,7 +56,9 @@ class Fit:
         """The layers' best gain, over that of others which gave the held rows these outputs."""
         others = self.holdout.judges.objective.to_outputs(outputs.astype(np.float32)).T
         theirs, ours = self.holdout.blend([others, self.held])[0]
-        return float(min(ours / max(theirs, LEAST_SAY), GREATEST_RATIO))
+        ratio = min(ours / max(theirs, LEAST_SAY), GREATEST_RATIO)
+        rows = len(self.holdout.rows)
+        return float(ratio * rows / (rows + DOUBT))
 
 
 def fit_layers(

@@ -30,7 +30,8 @@ def _newton_step(gradient: Floats, hessian: Floats, least: Floats) -> Floats:
     if (stuck := step < least).any():
         step, free = np.where(stuck, least, 0), ~stuck
         step[free] = -np.linalg.solve(hessian[free][:, free], (gradient + hessian @ step)[free])
-    return np.maximum(step, least)
+    bounded: Floats = np.maximum(step, least)
+    return bounded
 
 
 @dataclass(frozen=True)

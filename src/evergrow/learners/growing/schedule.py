@@ -10,10 +10,10 @@ from evergrow.learners.growing.fitting import Fit, Orders
 from evergrow.learners.growing.gaussians.recipes import Recipe
 
 GROWTH = 0.6  # the share by which a window grows between fits
-SMALL = 256  # rows; a smaller window doubles, and is searched each time
+SMALL = 256  # rows; a smaller window doubles
 LONGEST_INTERVAL = 32_768  # rows between fits
 FIRST_FIT = 24  # rows of the recent window, and of any that is searched for a recipe
-SEARCH_GROWTH = 3  # how a window's rows multiply between searches
+SEARCH_GROWTH = 2  # how a window's rows multiply between searches
 RECENT_ROWS = 1500  # in the recent window, while it slides
 RECENT_INTERVAL = 750  # rows between its fits
 BACKOFF = 3  # how that interval grows each time that the window has no say
@@ -34,10 +34,7 @@ class Window:
     recipe: Recipe = field(default_factory=Recipe)
 
     def orders(self, now: int, units: str, thorough: bool) -> Orders:
-        rows = now - self.start
-        search = thorough or (
-            rows >= FIRST_FIT and (rows < SMALL or rows >= SEARCH_GROWTH * self.searched)
-        )
+        search = thorough or now - self.start >= max(SEARCH_GROWTH * self.searched, FIRST_FIT)
         return Orders(units, self.recipe, search)
 
     def after(self, now: int, orders: Orders, fit: Fit) -> "Window":

@@ -46,7 +46,7 @@ class Binned:
             fill_edges(ordered, most_bins, edges[some], n_bins[some])
             fill_bins(values, edges[some], bins[some])
             gaps[some] = values.min(axis=1) == -np.inf
-            typical[some] = ordered[:, len(sample) // 2]
+            typical[some] = ordered[:, max(len(sample) // 2 - 1, 0) :][:, :2].mean(axis=1)
         # No tree has a leaf for a gap that the table never had.
         whole = (features.sizes == 0) & ~gaps
         features.fills[whole] = typical[whole]
