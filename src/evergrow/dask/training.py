@@ -55,7 +55,7 @@ def train(
         merged: T = _merged(answers, dask.delayed(merge), client)
         return merged
 
-    learner.fit_partitions(np.array(fresh.counts), masses, run)
+    partitioned.fit_partitions(learner, np.array(fresh.counts), masses, run)
     vars(model).update(vars(fresh))
     return census
 

@@ -100,7 +100,8 @@ class Confusion:
     def class_specificity(self) -> Floats:
         """For each class, the share of the other classes' rows that were not taken for it."""
         matrix, weights = self.matrix, self.class_weights
-        return 1 - share(matrix.sum(0) - matrix.diagonal(), weights.sum() - weights)
+        others = weights.sum() - weights
+        return share(others - (matrix.sum(0) - matrix.diagonal()), others)
 
     @property
     def balanced_accuracy(self) -> float:

@@ -5,8 +5,9 @@ import pytest
 from evergrow.errors import LimitError
 from evergrow.kernels.scoring import LONG, RECENT
 from evergrow.learners.growing.budget import FEWEST_ROWS, RECENT_SHARE, Budget, confidences_for
+from evergrow.learners.growing.ensemble import Ensemble
 from evergrow.learners.growing.layer import Room
-from evergrow.learners.growing.mixing import CONFIDENCES
+from evergrow.learners.growing.mixing import CONFIDENCES, Mixing
 from evergrow.learners.growing.predictor import Predictor
 from evergrow.learners.growing.reserve import Reserve
 from evergrow.learners.growing.settings import GrowingSettings
@@ -15,6 +16,10 @@ from tests.learners.growing.parts import any_network
 
 def budget(memory, overhead=0, columns=10, classes=3, **settings):
     return Budget.of(GrowingSettings(max_memory=memory, **settings), overhead, columns, classes)
+
+
+def holding(layers):
+    return Ensemble(Mixing.fresh(1), Predictor().with_slots(layers))
 
 
 @pytest.mark.parametrize(("delay", "copies"), [(None, 1), (0, 1), (50, 3)])
@@ -45,9 +50,9 @@ def test_the_rings_of_confidences_take_little_of_a_small_cap():
 
 
 def test_a_window_gets_only_what_the_other_leaves():
-    whole, empty = Budget(Room(100, 10**6), 0), Predictor()
+    whole, empty = Budget(Room(100, 10**6), 0), holding({})
     assert whole.room_for(RECENT, False, empty) == whole.layers * RECENT_SHARE
-    assert whole.room_for(RECENT, False, empty.with_slots({LONG: [any_network(97)]})).neurons == 3
-    assert whole.room_for(LONG, True, empty.with_slots({RECENT: [any_network(7)]})).neurons == 93
+    assert whole.room_for(RECENT, False, holding({LONG: [any_network(97)]})).neurons == 3
+    assert whole.room_for(LONG, True, holding({RECENT: [any_network(7)]})).neurons == 93
     assert whole.room_for(LONG, False, empty).neurons < 100
     assert Budget(Room(1, 10**6), 0).room_for(LONG, False, empty).neurons == 1

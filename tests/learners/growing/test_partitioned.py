@@ -8,7 +8,7 @@ from evergrow.kernels.scoring import LONG
 from evergrow.learners.growing import partitioned
 from evergrow.learners.growing.learner import GrowingLearner
 from evergrow.learners.growing.objective import LogLoss, softmax
-from evergrow.learners.growing.partitioned import Draw
+from evergrow.learners.growing.partitioned import Draw, fit_partitions
 from evergrow.learners.growing.polishing import Surface
 from evergrow.learners.growing.settings import GrowingSettings
 from evergrow.learners.growing.trees.features import values_of
@@ -43,7 +43,7 @@ def runner(X, y, weights, batches=1):
 
 def fitted(X, y, weights=None, **settings):
     learner, weights = empty(**settings), np.ones(len(y)) if weights is None else weights
-    learner.fit_partitions(np.bincount(y), np.bincount(y, weights), runner(X, y, weights))
+    fit_partitions(learner, np.bincount(y), np.bincount(y, weights), runner(X, y, weights))
     return learner
 
 
@@ -189,4 +189,4 @@ def test_one_class_or_a_class_of_one_row(labels):
 def test_a_table_that_empties_is_refused():
     counts = np.array([5000, 5000])
     with pytest.raises(InputError, match="changed"):
-        empty().fit_partitions(counts, 1.0 * counts, lambda read, merge: read(0, []))
+        fit_partitions(empty(), counts, 1.0 * counts, lambda read, merge: read(0, []))

@@ -7,7 +7,7 @@ from evergrow.kernels.scoring import LONG, RECENT
 from evergrow.kernels.tiles import TILE
 from evergrow.learners.growing.layer import Room
 from evergrow.learners.growing.mixing import CONFIDENCES
-from evergrow.learners.growing.predictor import Predictor
+from evergrow.learners.growing.ensemble import Ensemble
 from evergrow.learners.growing.reserve import Reserve
 from evergrow.learners.growing.settings import GrowingSettings
 
@@ -46,19 +46,22 @@ class Budget:
         layers = min(max(free // 2, least), free - FEWEST_ROWS * row)
         return cls(Room(settings.max_neurons, layers // copies), (free - layers) // row)
 
-    def crowds_out_recent(self, predictor: Predictor) -> bool:
+    def crowds_out_recent(self, ensemble: Ensemble) -> bool:
         """Whether settled layers have the neurons that a recent window would need."""
         return (
-            self.layers.less(predictor.slots[LONG]).neurons < (self.layers * RECENT_SHARE).neurons
+            self.layers.less(ensemble.predictor.slots[LONG]).neurons < (self.layers * RECENT_SHARE).neurons
         )
 
-    def room_for(self, slot: int, thorough: bool, predictor: Predictor) -> Room:
+    def room_for(self, slot: int, thorough: bool, ensemble: Ensemble) -> Room:
         """For a fit of the long or the recent window."""
-        whole, slots = self.layers, predictor.slots
-        if slot == RECENT:
-            return (whole * RECENT_SHARE).within(whole.less(slots[LONG]))
+        whole, slots = self.layers, ensemble.predictor.slots
         room = (whole * LONG_SHARE).at_least(Room(1, 0))
-        if thorough:
+        if slot == RECENT:
+            room = (whole * RECENT_SHARE).within(whole.less(slots[LONG]))
+        elif thorough:
             settled = Room(whole.neurons, room.n_bytes)
             room = room.at_least(settled.within(whole.less(slots[RECENT])))
+        if polished := ensemble.knowing_more_than(self.rows):  # no fit could make up for them
+            other = slots[LONG if slot == RECENT else RECENT]
+            room = room.within(whole.less(list({*polished, *other})))
         return room

@@ -21,9 +21,6 @@ from evergrow.learners.growing.gaussians.metric import as_rows
 from evergrow.learners.growing.history import History
 from evergrow.learners.growing.layer import Effort
 from evergrow.learners.growing.mixing import Mixing
-from evergrow.learners.growing.objective import LogLoss
-from evergrow.learners.growing.partitioned import FEWEST_HELD, Draw, Run, whole_table
-from evergrow.learners.growing.polishing import Surface
 from evergrow.learners.growing.reserve import Reserve, Rows
 from evergrow.learners.growing.schedule import Schedule
 from evergrow.learners.growing.settings import GrowingSettings
@@ -141,7 +138,7 @@ class GrowingLearner(Learner):
     def set_columns(self, categorical: Bools) -> None:
         reserve = self._about_to_change()
         if added := len(categorical) - self.n_columns:
-            self._budget(more_columns=added)
+            self.budget(more_columns=added)
             self.changes.add_columns(added)
             reserve.add_columns(added)
         self.n_columns, self.categorical = len(categorical), categorical.copy()
@@ -173,39 +170,13 @@ class GrowingLearner(Learner):
         self.settle()
         self.tallies.begin()
 
-    @one_blas_thread()
-    def fit_partitions(self, counts: Ints, masses: Floats, run: Run) -> None:
-        """As `fit`, for a table whose classes have so many rows and so much weight.
-
-        If the reserve cannot hold it, a sample is settled and then polished over every row.
-        """
-        n_rows, room = int(counts.sum()), self._budget(more_classes=len(counts)).rows
-        if n_rows <= room:
-            self.fit(whole_table(run))
-            return
-        self._add_classes(len(counts) - 1)
-        seed, weights = self.settings.random_state, self._class_weights().for_masses(masses)
-        draw = Draw.of(seed, counts, masses, weights, room, self.n_columns)
-        sample, held = draw.samples(run, n_rows)
-        self.take_in(sample)
-        self.tallies.note_taken(n_rows - len(sample))
-        self.tallies.note_dropped(n_rows - len(sample))
-        self.class_counts = counts.copy()
-        self.fit([])
-        ensemble, predictor = self.ensemble, self.ensemble.predictor
-        fitted = Surface(LogLoss(len(counts)), predictor.prior, predictor.slots[LONG])
-        if len(held) >= FEWEST_HELD and (best := draw.polished(run, fitted, held)) is not fitted:
-            ensemble.install(LONG, best.layers)
-            ensemble.support[LONG] = n_rows
-            ensemble.mixing.settle(best.objective.confidences(best.scores(held.X), held.y))
-
     def take_in(self, rows: Rows) -> None:
         """Only store rows. The reserve is thinned at the same rows, whatever the batches."""
         reserve = self._about_to_change()
         self.changes.note_table(rows.X)
         while len(rows):
-            self._add_classes(rows.y.item(0))
-            dropped = reserve.make_room(self._budget().rows, self._rng(), len(rows))
+            self.add_classes(rows.y.item(0))
+            dropped = reserve.make_room(self.budget().rows, self._rng(), len(rows))
             known = np.append(rows.y[: reserve.free] < self.n_classes, False)
             taken, rows = rows.take(slice(known.argmin())), rows.take(slice(known.argmin(), None))
             reserve.extend(taken)
@@ -236,7 +207,7 @@ class GrowingLearner(Learner):
         ensemble.mixing.settle(confidences)
         self.changes.expect(confidences, now)
         schedule.note_settled(now)
-        ensemble.shed(self._budget().layers)
+        ensemble.shed(self.budget().layers)
         self.tallies.note_neurons(self.n_neurons)
 
     def learn(self, X: Floats, y: Ints, weights: Floats | None = None) -> None:
@@ -274,20 +245,20 @@ class GrowingLearner(Learner):
         """Seeded by the row count, so there is no generator state to save."""
         return np.random.default_rng([self.settings.random_state, self.tallies.rows])
 
-    def _budget(self, more_columns: int = 0, more_classes: int = 0) -> Budget:
+    def budget(self, more_columns: int = 0, more_classes: int = 0) -> Budget:
         """Raises `LimitError` if the cap is too small."""
         shape = self.n_columns + more_columns, self.n_classes + more_classes
         return Budget.of(self.settings, self.overhead + self.ensemble.mixing.n_bytes, *shape)
 
-    def _class_weights(self) -> ClassWeights:
+    def class_weights(self) -> ClassWeights:
         return ClassWeights(self.given_weights, self.settings.balanced, self.n_classes)
 
-    def _add_classes(self, label: int) -> None:
+    def add_classes(self, label: int) -> None:
         """Up to this one."""
         now = self.tallies.rows
         while label >= self.n_classes:
             self._about_to_change()
-            self._budget(more_classes=1)
+            self.budget(more_classes=1)
             self.ensemble.add_class(prior=-np.log(now + 1))
             self.schedule.add_class(now)
             self.class_counts = np.append(self.class_counts, 0)
@@ -295,9 +266,9 @@ class GrowingLearner(Learner):
 
     def _make_ready(self, X: Floats, label: int) -> int:
         """Have a runner for the first of these rows. Returns how many of them it can take."""
-        self._add_classes(label)
+        self.add_classes(label)
         if self.changes.note_new_columns(X[0], self.tallies.rows) or self._runner is None:
-            reserve, budget, ensemble = self._about_to_change(), self._budget(), self.ensemble
+            reserve, budget, ensemble = self._about_to_change(), self.budget(), self.ensemble
             if ensemble.room_left(budget.layers).overdrawn:  # by new classes, columns or names
                 ensemble.shed(budget.layers)
                 if not ensemble.predictor.slots[LONG]:
@@ -307,7 +278,7 @@ class GrowingLearner(Learner):
                 had_steps = any(ensemble.predictor.slots[FITTED:])
                 self._restart_steps(self._rng(), replay=had_steps)
             self.tallies.note_neurons(self.n_neurons)
-            self._runner = Runner(self, self._class_weights())
+            self._runner = Runner(self, self.class_weights())
         return self.changes.rows_before_new_column(X)
 
     @one_blas_thread()
@@ -328,15 +299,14 @@ class GrowingLearner(Learner):
             fit = self._refit(LONG, fitting.QUICK, rng)
             if mixing.say(LONG) > LEADING and not self.settings.label_delay:
                 mixing.lasting.note(fit.confidences)
-            ensemble.shed(self._budget().layers)
+            ensemble.shed(self.budget().layers)
         if now >= schedule.recent.due:
             schedule.advance_recent(now, mixing.say(RECENT, next_row=True) > SOME_SAY)
-            self._refit(
-                RECENT, fitting.NEW_COLUMNS if self._has_late_columns() else fitting.RECENT, rng
-            )
+            effort = fitting.NEW_COLUMNS if self._has_late_columns() else fitting.RECENT
+            self._refit(RECENT, effort, rng)
             if self._recent_leads():
                 ensemble.drop_steps()
-        ensemble.shed(self._budget().layers)
+        ensemble.shed(self.budget().layers)
         if ensemble.steps is None:
             self._restart_steps(rng, replay=True)
         self.tallies.note_neurons(self.n_neurons)
@@ -357,7 +327,7 @@ class GrowingLearner(Learner):
     def _start_recent(self, start: int) -> None:
         self.ensemble.make_way_for_recent(self.tallies.rows)
         self.schedule.anchor(start, self.tallies.rows)
-        if self._budget().crowds_out_recent(self.ensemble.predictor):
+        if self.budget().crowds_out_recent(self.ensemble):
             self.schedule.fit_long_at(self.tallies.rows)
 
     def _refit(self, slot: int, effort: Effort, rng: np.random.Generator) -> Fit:
@@ -366,14 +336,10 @@ class GrowingLearner(Learner):
         window = schedule.long if slot == LONG else schedule.recent
         columns = self.categorical, self.changes.usable(window.start, now)
         prior = None if slot == LONG else ensemble.predictor.prior
-        rows, weights = self._about_to_change().rows, self._class_weights()
+        rows, weights = self._about_to_change().rows, self.class_weights()
         table = window_table(rows, window.start, weights, *columns, prior, effort, rng)
         orders = window.orders(now, self.settings.units, effort.thorough)
-        budget = self._budget()
-        room = budget.room_for(slot, effort.thorough, ensemble.predictor)
-        if polished := ensemble.knowing_more_than(budget.rows):  # no fit could make up for them
-            other = ensemble.predictor.slots[LONG + RECENT - slot]
-            room = room.within(budget.layers.less(list({*polished, *other})))
+        room = self.budget().room_for(slot, effort.thorough, ensemble)
         fit = fit_layers(table, effort, orders, room, rng)
         if slot == LONG:
             ensemble.make_way_for_long(effort.worth * len(table), schedule.anchored, now)
@@ -397,9 +363,9 @@ class GrowingLearner(Learner):
         if self._recent_leads() and slots[RECENT]:
             fitted, window = slots[RECENT] + slots[LONG], self.schedule.recent
             rows = rows.since(min(window.start, rows.arrivals[-1]))
-        room, coming = ensemble.room_left(self._budget().layers), window.due - self.tallies.rows
+        room, coming = ensemble.room_left(self.budget().layers), window.due - self.tallies.rows
         ensemble.steps, layers = fresh_steps(fitted, ensemble.mixing, room, rows, coming, rng)
         ensemble.predictor = ensemble.predictor.with_slots(layers)
         if replay:
-            weights = self._class_weights().by_row(rows)
+            weights = self.class_weights().by_row(rows)
             ensemble.steps.replay(ensemble.predictor, rows, weights, self.class_counts)

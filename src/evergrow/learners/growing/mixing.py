@@ -14,6 +14,7 @@ CONFIDENCES = 2048  # answers that prediction sets go by, where memory allows
 NEXT_ROW_MEMORY, NEXT_ROW_INERTIA = 500, 1.0
 LASTING_MEMORY, LASTING_INERTIA = 2000, 4.0
 NEAR = 16  # rows of delay, within which the next row's gains still count
+HELD_ROW_CURVATURE = 0.2  # about what a row's answer adds to the evidence on a gain
 AFTER_CHANGE = 0.1  # the share of the evidence that outlives a change
 
 
@@ -118,6 +119,8 @@ class Mixing:
     def settle(self, confidences: Singles) -> None:
         """Start from the fitted layers alone, and from what they gave the rows held back."""
         self.steady[:] = self.lasting.gains[:] = self.fitted_gains()
+        evidence = HELD_ROW_CURVATURE * min(len(confidences), LASTING_MEMORY)
+        self.lasting.curvature[:] = evidence * np.eye(SLOTS)
         self.next_row.gains[:LASTING] = self.steady[:LASTING]
         for mixer in self._mixers:
             mixer.judged[:] = 0

@@ -13,9 +13,12 @@ import numpy as np
 
 from evergrow.arrays import Bools, Floats, Ints
 from evergrow.errors import InputError
+from evergrow.kernels.scoring import LONG
 from evergrow.learners.base import Rows as Batches
 from evergrow.learners.growing.fitting import THOROUGH
 from evergrow.learners.growing.gaussians.metric import as_rows
+from evergrow.learners.growing.learner import GrowingLearner
+from evergrow.learners.growing.objective import LogLoss
 from evergrow.learners.growing.polishing import Surface
 from evergrow.learners.growing.reserve import Rows
 from evergrow.learners.growing.table import floor_share
@@ -42,8 +45,31 @@ class Run(Protocol):
     ) -> T: ...
 
 
-def whole_table(run: Run) -> Batches:
-    return run(_listed, _chained)
+@one_blas_thread()
+def fit_partitions(learner: GrowingLearner, counts: Ints, masses: Floats, run: Run) -> None:
+    """Teach an empty learner a table whose classes have so many rows and so much weight.
+
+    If the reserve cannot hold it, a sample is settled and then polished over every row.
+    """
+    n_rows, room = int(counts.sum()), learner.budget(more_classes=len(counts)).rows
+    if n_rows <= room:
+        learner.fit(run(_listed, _chained))
+        return
+    learner.add_classes(len(counts) - 1)
+    seed, weights = learner.settings.random_state, learner.class_weights().for_masses(masses)
+    draw = Draw.of(seed, counts, masses, weights, room, learner.n_columns)
+    sample, held = draw.samples(run, n_rows)
+    learner.take_in(sample)
+    learner.tallies.note_taken(n_rows - len(sample))
+    learner.tallies.note_dropped(n_rows - len(sample))
+    learner.class_counts = counts.copy()
+    learner.fit([])
+    ensemble, predictor = learner.ensemble, learner.ensemble.predictor
+    fitted = Surface(LogLoss(len(counts)), predictor.prior, predictor.slots[LONG])
+    if len(held) >= FEWEST_HELD and (best := draw.polished(run, fitted, held)) is not fitted:
+        ensemble.install(LONG, best.layers)
+        ensemble.support[LONG] = n_rows
+        ensemble.mixing.settle(best.objective.confidences(best.scores(held.X), held.y))
 
 
 @dataclass(frozen=True)

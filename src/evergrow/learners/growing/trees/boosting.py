@@ -14,6 +14,7 @@ from evergrow.learners.growing.table import Table
 from evergrow.learners.growing.trees.features import Binned
 from evergrow.learners.growing.trees.forest import Forest
 
+NOISE = 1.0; HALF = 2
 LOOK = 8  # trees between looks at the held rows
 PATIENCE = 1.25  # times the best number of trees: how many are tried, and kept for all the rows
 PROGRESS = 2e-4  # the share of the first loss by which a look must beat the best so far
@@ -127,7 +128,7 @@ class Booster:
             splitting.choose_questions(
                 *sample,
                 candidates[t],
-                noise[t] * by_chance,
+                NOISE * noise[t] * by_chance,
                 SPLIT_RIDGE,
                 histogram,
                 sums,
@@ -155,7 +156,7 @@ class Booster:
         shape = (
             count,
             self._plan.depth,
-            min(max(-(-features // 2), min(features, 3)), self._plan.candidates),
+            min(max(-(-features // HALF), min(features, 3)), self._plan.candidates),
         )
         size = int(np.prod(shape))
         shuffles = self._rng.permuted(
