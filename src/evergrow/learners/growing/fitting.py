@@ -22,7 +22,7 @@ THOROUGH = Effort(
     thorough=True,
     worth=1.0,
     trees=1024,
-    folds_under=((1500, 5), (6000, 3)),
+    folds_under=((4000, 5), (10_000, 3)),
 )
 GAUSSIANS_SHARE = 0.7  # of the bytes, where both kinds are grown
 ROOMY = 2048  # bytes for each column and class, from which the kinds share

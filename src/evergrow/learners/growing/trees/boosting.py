@@ -14,17 +14,19 @@ from evergrow.learners.growing.table import Table
 from evergrow.learners.growing.trees.features import Binned
 from evergrow.learners.growing.trees.forest import Forest
 
-NOISE = 1.0; HALF = 2
 LOOK = 8  # trees between looks at the held rows
 PATIENCE = 1.25  # times the best number of trees: how many are tried, and kept for all the rows
 PROGRESS = 2e-4  # the share of the first loss by which a look must beat the best so far
-SPLIT_RIDGE = 0.5
-LEAF_RIDGE = 2.0
-HEREDITY = 0.9  # a node's value is shrunk toward this share of its parent's
+SPLIT_RIDGE = 0.2
+LEAF_RIDGE = 1.0
+HEREDITY = 0.7  # a node's value is shrunk toward this share of its parent's
 SAMPLED = 0.7  # the most rows that choose a tree's questions, as a share
-ROWS_A_TREE = 20
+ROWS_A_TREE = 20  # a quick forest of fewer rows has fewer trees, so that a row's cost stays flat
+FEW_FEATURES = 8  # a level tries half the features up to so many, and one in eight beyond
+ROWS_A_LEAF = 8  # on average, at least, which makes a small table's trees shallower
+SHALLOWEST = 4
 MANY_OUTPUTS = 8  # past which a quick forest has fewer trees, for the same work
-LARGE = 50_000  # rows, from which deeper trees and longer steps pay
+LARGE = 50_000  # rows, from which longer steps on larger samples pay
 
 
 @dataclass(frozen=True)
@@ -32,15 +34,14 @@ class Plan:
     depth: int
     rate: float
     rows: int  # that choose a tree's questions
-    candidates: int  # the most features that a level tries; otherwise half of them
+    candidates: int  # the most features that a level tries
     bins: int
     first_stage: int  # trees; each later stage doubles their number
-    refit: bool  # whether the leaves are solved again with the held rows
 
 
-THOROUGH = Plan(depth=6, rate=0.1, rows=6000, candidates=24, bins=BINS, first_stage=32, refit=True)
-THOROUGH_AND_LARGE = replace(THOROUGH, depth=7, rate=0.2, rows=16_000)
-QUICK = Plan(depth=6, rate=0.25, rows=2000, candidates=12, bins=128, first_stage=16, refit=True)
+THOROUGH = Plan(depth=8, rate=0.1, rows=8000, candidates=24, bins=BINS, first_stage=32)
+THOROUGH_AND_LARGE = replace(THOROUGH, rate=0.2, rows=16_000)
+QUICK = Plan(depth=6, rate=0.25, rows=2000, candidates=12, bins=128, first_stage=16)
 
 
 class Booster:
@@ -52,7 +53,9 @@ class Booster:
         self, table: Table, holdout: Holdout, effort: Effort, room: Room, rng: np.random.Generator
     ) -> None:
         plan = THOROUGH_AND_LARGE if len(table) >= LARGE else THOROUGH
-        self._plan = plan = plan if effort.thorough else QUICK
+        plan = plan if effort.thorough else QUICK
+        depth = max(int(np.log2(len(table) / ROWS_A_LEAF)), SHALLOWEST)
+        self._plan = plan = replace(plan, depth=min(plan.depth, depth))
         self._table, self._holdout, self._rng = table, holdout, rng
         self._binned = binned = Binned.of(table, plan.bins, rng)
         self._weights = holdout.training_weights(table.weights)
@@ -128,7 +131,7 @@ class Booster:
             splitting.choose_questions(
                 *sample,
                 candidates[t],
-                NOISE * noise[t] * by_chance,
+                noise[t] * by_chance,
                 SPLIT_RIDGE,
                 histogram,
                 sums,
@@ -153,11 +156,8 @@ class Booster:
     def _candidates(self, count: int) -> Ints:
         """Shape (trees, depth, some features), from one shuffle of the features after another."""
         features = len(self._binned.bins)
-        shape = (
-            count,
-            self._plan.depth,
-            min(max(-(-features // HALF), min(features, 3)), self._plan.candidates),
-        )
+        tried = min(max(-(-features // 2), min(features, 3)), FEW_FEATURES + features // 8)
+        shape = count, self._plan.depth, min(tried, self._plan.candidates)
         size = int(np.prod(shape))
         shuffles = self._rng.permuted(
             np.tile(np.arange(features), (size // features + 1, 1)), axis=1
