@@ -62,7 +62,7 @@ def test_a_sliding_window_without_a_say_is_fitted_ever_more_seldom():
     schedule, intervals = Schedule(), []
     for has_say in [False] * 12 + [True]:
         now = schedule.recent.due
-        schedule.advance_recent(now, has_say)
+        schedule.advance_recent(now, has_say, late_labels=False)
         schedule.note_recent(schedule.recent, now)
         assert schedule.recent.start == now - RECENT_ROWS
         intervals.append(schedule.recent.due - now)
@@ -74,10 +74,10 @@ def test_a_window_from_a_change_grows_while_it_is_young_or_has_a_say():
     schedule = Schedule(long=Window(recipe=FIT.recipe))
     schedule.anchor(100, 101)
     assert schedule.recent == Window(100, 100 + FIRST_FIT, recipe=FIT.recipe)
-    for rows, has_say in (RECENT_ROWS, False), (3 * RECENT_ROWS, True):
-        schedule.advance_recent(100 + rows, has_say)
+    for rows, has_say in (RECENT_ROWS, False, late_labels=False), (3 * RECENT_ROWS, True):
+        schedule.advance_recent(100 + rows, has_say, late_labels=False)
         assert (schedule.anchored, schedule.recent.start) == (True, 100)
-    schedule.advance_recent(100 + 4 * RECENT_ROWS, False)
+    schedule.advance_recent(100 + 4 * RECENT_ROWS, False, late_labels=False)
     assert (schedule.anchored, schedule.recent.start) == (False, 100 + 3 * RECENT_ROWS)
 
 

@@ -20,7 +20,7 @@ from evergrow.learners.growing.fitting import Fit, fit_layers
 from evergrow.learners.growing.gaussians.metric import as_rows
 from evergrow.learners.growing.history import History
 from evergrow.learners.growing.layer import Effort
-from evergrow.learners.growing.mixing import Mixing
+from evergrow.learners.growing.mixing import NEAR, Mixing
 from evergrow.learners.growing.reserve import Reserve, Rows
 from evergrow.learners.growing.schedule import Schedule
 from evergrow.learners.growing.settings import GrowingSettings
@@ -301,7 +301,8 @@ class GrowingLearner(Learner):
                 mixing.lasting.note(fit.confidences)
             ensemble.shed(self.budget().layers)
         if now >= schedule.recent.due:
-            schedule.advance_recent(now, mixing.say(RECENT, next_row=True) > SOME_SAY)
+            has_say = mixing.say(RECENT, next_row=True) > SOME_SAY
+            schedule.advance_recent(now, has_say, (self.settings.label_delay or 0) >= NEAR)
             effort = fitting.NEW_COLUMNS if self._has_late_columns() else fitting.RECENT
             self._refit(RECENT, effort, rng)
             if self._recent_leads():

@@ -11,11 +11,10 @@ from evergrow.kernels.scoring import FITTED, LASTING, LONG, PRIOR, SLOTS
 
 CONFIDENCES = 2048  # answers that prediction sets go by, where memory allows
 # Rows over which evidence fades, and the curvature that holds a gain back without any.
-NEXT_ROW_MEMORY, NEXT_ROW_INERTIA = 500, 1.0
+NEXT_ROW_MEMORY, NEXT_ROW_INERTIA = 1000, 2.0
 LASTING_MEMORY, LASTING_INERTIA = 2000, 4.0
 NEAR = 16  # rows of delay, within which the next row's gains still count
 HELD_ROW_CURVATURE = 0.2  # about what a row's answer adds to the evidence on a gain
-DM = 2; DI = 1; FAST = 1
 AFTER_CHANGE = 0.1  # the share of the evidence that outlives a change
 
 
@@ -70,10 +69,10 @@ class Mixing:
     def arrays(self, delay: int | None) -> kernels.Mixing:
         """Late labels may give the fast steps a lasting say, and come in larger lumps of luck."""
         late, nearness = delay or 0, max(1 - (delay or 0) / NEAR, 0.0)
-        slots = SLOTS if late and FAST else LASTING
+        slots = SLOTS if late else LASTING
         return kernels.Mixing(
             self.next_row.arrays(SLOTS, NEXT_ROW_MEMORY, NEXT_ROW_INERTIA),
-            self.lasting.arrays(slots, LASTING_MEMORY + DM * late, LASTING_INERTIA + DI * late),
+            self.lasting.arrays(slots, LASTING_MEMORY + 2 * late, LASTING_INERTIA + late),
             self.steady,
             self.steady + nearness * (self.next_row.gains - self.steady),
             nearness,

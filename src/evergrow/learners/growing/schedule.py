@@ -14,8 +14,9 @@ SMALL = 256  # rows; a smaller window doubles
 LONGEST_INTERVAL = 32_768  # rows between fits
 FIRST_FIT = 24  # rows of the recent window, and of any that is searched for a recipe
 SEARCH_GROWTH = 2  # how a window's rows multiply between searches
-RECENT_ROWS = 1500  # in the recent window, while it slides
-RECENT_INTERVAL = 750  # rows between its fits
+RECENT_ROWS = 1000  # in the recent window, while it slides
+RECENT_INTERVAL = 600  # rows between its fits
+LATE_INTERVAL = 300  # in any case, where labels are late: steps then help little between fits
 BACKOFF = 3  # how that interval grows each time that the window has no say
 # A new or young class brings the long window's fit forward. Such fits may come in a burst, but
 # on average they leave a gap: a share of the rows, or so many.
@@ -78,13 +79,12 @@ class Schedule:
         self.recent = Window(start, max(start + FIRST_FIT, now), recipe=recipe)
         self.anchored, self.interval = True, RECENT_INTERVAL
 
-    def advance_recent(self, now: int, has_say: bool) -> None:
+    def advance_recent(self, now: int, has_say: bool, late_labels: bool) -> None:
         """Before its fit. A window that began at a change grows for as long as it has a say."""
         self.anchored &= has_say or now - self.recent.start <= RECENT_ROWS
         if not self.anchored:
-            self.interval = (
-                RECENT_INTERVAL if has_say else min(BACKOFF * self.interval, LONGEST_INTERVAL)
-            )
+            waning = min(BACKOFF * self.interval, LONGEST_INTERVAL)
+            self.interval = LATE_INTERVAL if late_labels else RECENT_INTERVAL if has_say else waning
             start, recipe = max(now - RECENT_ROWS, 0), self.long.recipe
             self.recent = replace(self.recent, start=start, searched=RECENT_ROWS, recipe=recipe)
 

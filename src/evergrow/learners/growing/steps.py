@@ -25,8 +25,8 @@ from evergrow.learners.growing.trees.forest import Forest
 # sharpness here is a share of the fitted neurons'.
 PACES = {
     SLOW_GAUSSIANS: Pace(rate=3.0, fading=1.0, lean=0.5, surprise=0.25, focus=2.0, sharpness=0.5),
-    SLOW_TREES: Pace(rate=1.5, fading=1.0, lean=1.0, surprise=0.02, focus=0.1),
-    FAST_GAUSSIANS: Pace(rate=3.0, fading=0.975, lean=0.5, surprise=0.05, focus=0.0, sharpness=0.3),
+    SLOW_TREES: Pace(rate=2.5, fading=1.0, lean=1.0, surprise=0.02, focus=0.3),
+    FAST_GAUSSIANS: Pace(rate=4.0, fading=0.96, lean=0.5, surprise=0.02, focus=0.0, sharpness=0.3),
     FAST_TREES: Pace(rate=2.0, fading=0.99, lean=1.0, surprise=0.02, focus=0.0),
 }
 FAST_SHARPNESS = 3.0  # the least, so that a fast step stays near its row

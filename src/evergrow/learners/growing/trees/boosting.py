@@ -21,7 +21,7 @@ SPLIT_RIDGE = 0.2
 LEAF_RIDGE = 1.0
 HEREDITY = 0.7  # a node's value is shrunk toward this share of its parent's
 SAMPLED = 0.7  # the most rows that choose a tree's questions, as a share
-ROWS_A_TREE = 20  # a quick forest of fewer rows has fewer trees, so that a row's cost stays flat
+ROWS_A_TREE = 12  # a quick forest of fewer rows has fewer trees, so that a row's cost stays flat
 FEW_FEATURES = 8  # a level tries half the features up to so many, and one in eight beyond
 ROWS_A_LEAF = 8  # on average, at least, which makes a small table's trees shallower
 SHALLOWEST = 4
@@ -41,7 +41,7 @@ class Plan:
 
 THOROUGH = Plan(depth=8, rate=0.1, rows=8000, candidates=24, bins=BINS, first_stage=32)
 THOROUGH_AND_LARGE = replace(THOROUGH, rate=0.2, rows=16_000)
-QUICK = Plan(depth=6, rate=0.25, rows=2000, candidates=12, bins=128, first_stage=16)
+QUICK = Plan(depth=6, rate=0.2, rows=2000, candidates=12, bins=128, first_stage=16)
 
 
 class Booster:
