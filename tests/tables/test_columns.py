@@ -1,5 +1,6 @@
 import random
 
+import numpy as np
 import pytest
 
 from evergrow.errors import InputError
@@ -158,3 +159,20 @@ def test_the_target_is_guessed_only_when_one_column_is_plausible(write, read):
 def test_columns_of_a_laboratory(write, read, name, cell, reason):
     rows = "".join(f"{i % 7}.5,{cell(i)},{'ab'[i // 30]}\n" for i in range(60))
     assert read(write(f"x,{name},y\n{rows}")).ignored.get(name) == reason
+
+
+def test_categories_that_seldom_repeat_are_not_taken_for_ids(write, read):
+    towns = np.random.default_rng(0).integers(0, 250_000, 70_000)
+    rows = "".join(f"town{town},{i % 7}.5,{'ab'[i % 2]}\n" for i, town in enumerate(towns))
+    assert read(write("town,x,kind\n" + rows)).features == ["town", "x"]
+
+
+def test_timestamps_may_be_declared_missing_and_bad_ones_are_named(write, read):
+    rows = [f"{13 + i % 9}/01/2024 10:{i:02}:07,{'ab'[i % 2]}\n" for i in range(40)]
+    table = read(write("seen,kind\n" + "".join(rows)), missing=("14/01/2024 10:01:07",))
+    assert table.rows[:3] == [[1705140007.0], [None], [1705312927.0]]
+    for bad in ("31/02/2024 10:11:12", "13/01/2024 25:00:00", "13/01/2024 13:00:00 PM"):
+        path = write("seen,kind\n" + "".join(rows) + f"{bad},a\n")
+        with pytest.raises(InputError, match=f"line 42, column 'seen': '{bad}' is not a date"):
+            read(path)
+        assert read(path, skip_bad_rows=True).skipped == 1

@@ -1,7 +1,7 @@
 """Blocks of cells to batches: categories coded, dates and weights read, labels cleaned."""
 
 import re
-from collections.abc import Callable, Container, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from unicodedata import normalize
@@ -15,13 +15,16 @@ from evergrow.model.cells import Declared, look, spelling
 from evergrow.model.columns.categories import Categories
 from evergrow.model.columns.missing import MAYBE_LABEL, NO_LABEL, NO_TEXT
 from evergrow.model.columns.numbers import BadCellError, as_number
-from evergrow.model.columns.times import DATE, Times, kind_of, plain_dates
+from evergrow.model.columns.stamps import read_many
+from evergrow.model.columns.times import Times
 from evergrow.model.limits import MAX_WEIGHT
 from evergrow.model.row_weights import USABLE
 from evergrow.tables.layout import Layout
 from evergrow.tables.reader import Block, Cells, Reader
 from evergrow.tables.spellings import Spellings
 from evergrow.tables.wording import listing, quote
+
+Parsed = tuple[Floats, dict[int, str]]  # a column, and what is wrong in which of its rows
 
 _MOST_NAMED = 5
 
@@ -38,30 +41,25 @@ def read_batches(
         i: positions[name] for i, name in present.items() if i not in texts and i not in times
     }
     coders = {i: _Coder(reader, name, layout, missing) for i, name in texts.items()}
-    parsers = {name: partial(_time, layout.times[name], missing) for name in times.values()}
+    parsers = {name: partial(_times, layout.times[name], missing) for name in times.values()}
     if layout.weight is not None:
-        parsers[layout.weight] = partial(_weight, reader, positions[layout.weight])
+        parsers[layout.weight] = partial(
+            _singly, partial(_weight, reader, positions[layout.weight])
+        )
     labeller = (
         _Labeller(reader, positions[layout.target], layout, missing) if layout.target else None
     )
     wanted = [*parsers, *texts.values(), *carried, *filter(None, [layout.target])]
     places = {name: place for place, name in enumerate(dict.fromkeys(wanted))}
-    # Most dates are read in bulk, but any of them may have been declared missing.
-    dated = {positions[n] for n in times.values() if layout.times[n].kind == DATE}
-    dated = set() if any(map(kind_of, missing)) else dated
     for block in reader.blocks(list(numbers.values()), [positions[name] for name in places]):
-        block, parsed = _parse(
-            reader, block, [(positions[n], read) for n, read in parsers.items()], dated
-        )
+        block, parsed = _parse(reader, block, {positions[n]: read for n, read in parsers.items()})
         if not len(block.lines):
             continue
         values = block.numbers
         if len(numbers) < len(layout.features):
             values = np.zeros((len(values), len(layout.features)))
-            values[:, list(numbers)], values[:, list(times)] = (
-                block.numbers,
-                parsed[:, : len(times)],
-            )
+            values[:, list(numbers)] = block.numbers
+            values[:, list(times)] = parsed[:, : len(times)]
         categories = {}
         for i, coder in coders.items():
             values[:, i], categories[i] = coder.code(block.texts[:, places[texts[i]]])
@@ -82,36 +80,40 @@ def _distinct(cells: Cells) -> tuple[list[str], Ints]:
 
 
 def _parse(
-    reader: Reader,
-    block: Block,
-    parsers: Sequence[tuple[int, Callable[[str], float]]],
-    dated: Container[int],
+    reader: Reader, block: Block, parsers: Mapping[int, Callable[[Cells], Parsed]]
 ) -> tuple[Block, Floats]:
     """The block without its bad rows, and its first text columns as numbers."""
     parsed = np.empty((len(block.lines), len(parsers)))
     bad: dict[int, tuple[str, int]] = {}
-    for place, (position, read) in enumerate(parsers):
-        if position in dated and (dates := plain_dates(block.texts[:, place].tolist())) is not None:
-            parsed[:, place] = dates
-            continue
-        texts, codes = _distinct(block.texts[:, place])
-        table, problems = np.zeros(len(texts)), {}
-        for code, text in enumerate(texts):
-            try:
-                table[code] = read(text)
-            except BadCellError as error:
-                problems[code] = error.problem(text), position
-        parsed[:, place] = table[codes]
-        rows = np.flatnonzero(np.isin(codes, list(problems))).tolist()
-        bad |= {row: problems[codes[row]] for row in rows}
+    for place, (position, read) in enumerate(parsers.items()):
+        parsed[:, place], problems = read(block.texts[:, place])
+        bad |= {row: (problem, position) for row, problem in problems.items()}
     for row in sorted(bad):
         reader.bad_row(int(block.lines[row]), *bad[row])
     good = np.delete(np.arange(len(parsed)), list(bad))
     return (block.take(good), parsed[good]) if bad else (block, parsed)
 
 
-def _time(times: Times, missing: set[str], text: str) -> float:
-    return np.nan if text.lower() in missing else times.read(text)
+def _singly(read: Callable[[str], float], cells: Cells) -> Parsed:
+    texts, codes = _distinct(cells)
+    table, problems = np.zeros(len(texts)), {}
+    for code, text in enumerate(texts):
+        try:
+            table[code] = read(text)
+        except BadCellError as error:
+            problems[code] = error.problem(text)
+    rows = np.flatnonzero(np.isin(codes, list(problems))).tolist()
+    return table[codes], {row: problems[codes[row]] for row in rows}
+
+
+def _times(times: Times, missing: set[str], cells: Cells) -> Parsed:
+    values = read_many(times, cells.tolist())
+    declared = read_many(times, [marker.upper() for marker in missing])  # such as 1900-01-01
+    rest = np.flatnonzero(np.isnan(values) | np.isin(values, declared))
+    values[rest], problems = _singly(
+        lambda text: np.nan if text.lower() in missing else times.read(text), cells[rest]
+    )
+    return values, {rest[row]: problem for row, problem in problems.items()}
 
 
 class _BadWeightError(BadCellError):

@@ -29,6 +29,7 @@ from evergrow.tables.source import Source
 # Among equals the rarer character wins: a comma may be a decimal mark, a space part of a name.
 _DELIMITERS = {"\t": 1.0, ";": 1.0, "|": 1.0, ",": 1.0, WHITESPACE: 0.9}
 _CHUNK = 1 << 22  # characters
+_SHORT_CHUNK = 1 << 18
 _LARGE_FILE = 20_000_000  # bytes
 _MOST_THREADS = 4
 
@@ -136,7 +137,8 @@ class DelimitedReader(GridReader):
         first, chunks = self._body()
         with ExitStack() as stack:
             attempts: Iterator[tuple[str, Parsed]] = map(attempt, chunks)
-            if self.source.path.stat().st_size > _LARGE_FILE and parser.suits_duckdb:
+            large = self.source.path.stat().st_size > _LARGE_FILE
+            if large and parser.suits_duckdb and not self.hurried:
                 stack.enter_context(parser.using_duckdb())
                 attempts = stack.enter_context(closing(_map_ahead(attempt, chunks)))
             for (text, parsed), following in pairwise(chain(attempts, [("", None)])):
@@ -156,7 +158,8 @@ class DelimitedReader(GridReader):
         first = next((line for line, _ in self._raw_rows() if line >= self._first_line), None)
         if first is None:
             return 0, iter(())
-        chunks = self.source.chunks(min(max(_CHUNK, 200 * len(self.names)), MAX_LINE // 2))
+        size = _SHORT_CHUNK if self.hurried else _CHUNK
+        chunks = self.source.chunks(min(max(size, 200 * len(self.names)), MAX_LINE // 2))
         above = first - 1
         while len(parts := next(chunks).split("\n", above)) <= above or not parts[-1]:
             above -= len(parts) - 1

@@ -53,7 +53,7 @@ class Reader(ABC):
     n_added = 0  # the last columns, which are not written in the file as columns
     absent_is_zero = False  # sparse formats leave out zeros, even whole columns of them
     header_is_guessed = False
-    hurried = False  # whether a stray row among the others would do no harm
+    hurried = False  # whether a pass will end early, and a stray row would do it no harm
     keeps_gaps = False  # whether a row without data, between others, is one of missing cells
 
     def __init__(self, source: Source, options: ReadOptions) -> None:

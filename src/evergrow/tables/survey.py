@@ -17,12 +17,13 @@ from evergrow.model.columns.times import (
     guess_order,
     needs_order,
 )
-from evergrow.tables.columns import FEWEST, Column
+from evergrow.tables.columns import FEWEST, UNIQUE, Column
 from evergrow.tables.reader import Reader
 from evergrow.tables.wording import listing, quote
 
 _TARGET_NAMES = {"class", "classes", "label", "target"}
 _ROWS_TO_REPEAT = 25_000  # among which 100,000 categories repeat enough to be told from ids
+_ALL_DIFFER = 0.99  # below this share, ten times the rows may yet show categories
 _RUNS_A_CLASS = 3  # at most, in a file that is sorted by class
 _IN_ORDER = 0.8  # correlation between a date and its line
 _DATES_A_BLOCK = 200
@@ -110,7 +111,8 @@ class Survey:
                 seen[position].update(present)
                 counts[position] += len(present)
                 self.columns[position].variety = len(seen[position]) / max(counts[position], 1)
-            if max(counts.values()) >= _ROWS_TO_REPEAT:
+            unclear = any(UNIQUE < self.columns[i].variety < _ALL_DIFFER for i in positions)
+            if max(counts.values()) >= _ROWS_TO_REPEAT * (10 if unclear else 1):
                 break
         self.reader.hurried = False
 

@@ -1,3 +1,5 @@
+import random
+import re
 from datetime import date, datetime, time, timedelta, timezone
 
 import numpy as np
@@ -6,7 +8,8 @@ import pytest
 
 from evergrow.model.columns.cycles import cycles_of
 from evergrow.model.columns.numbers import BadCellError
-from evergrow.model.columns.times import DATE, TIME, Times, guess_order, kind_of, plain_dates
+from evergrow.model.columns.stamps import read_many
+from evergrow.model.columns.times import DATE, TIME, Times, guess_order, kind_of
 
 DAY = pd.Timestamp("2024-03-04").timestamp()
 AFTERNOON = DAY + 15 * 3600 + 30 * 60
@@ -76,11 +79,47 @@ def test_times_and_durations(cell, seconds):
     assert Times(TIME).read(Times(TIME).show(seconds)) == round(seconds)
 
 
+def singly(times, cell):
+    try:
+        return times.read(cell)
+    except BadCellError:
+        return np.nan
+
+
 def test_dates_in_bulk_are_the_same_or_are_left_to_be_read_singly():
-    cells = ["2024-03-04", "", "1931-12-31T23:59", "2024-02-29 01:02:03.123457"]
-    assert np.array_equal(plain_dates(cells), [*map(Times(DATE).read, cells)], equal_nan=True)
-    for odd in ("now", "2024", "2023-02-29", "2024-03-04 10:00Z", "2024-03-04\n2024-03-05"):
-        assert plain_dates([*cells, odd]) is None
+    cells = [
+        "2024-03-04",
+        "",
+        "1931-12-31T23:59",
+        "2024-02-29 01:02:03.123457",
+        "2024-03-04 10:00Z",
+    ]
+    dates = Times(DATE)
+    assert np.array_equal(read_many(dates, cells), [*map(dates.read, cells)], equal_nan=True)
+    for odd in ("now", "2024", "2023-02-29", "2024-03-04\n2024-03-05", "\0", "x" * 99):
+        assert np.isnan(read_many(dates, [*cells, odd])[-1])
+
+
+@pytest.mark.parametrize(
+    "times", [Times(DATE), Times(DATE, "dmy"), Times(DATE, "mdy"), Times(TIME)], ids=str
+)
+def test_bulk_reading_agrees_with_the_cell_parser_whatever_the_digits(times):
+    spellings = """13/01/2024 10:00:00|1/2/24 9:05|1/2/2024 12:05:09 AM|1/2/2024 9:05 p.m.
+    |4.3.2024 23:30:01,25|2024-03-04T15:30:00.123456+01:00|2024-03-04T1530+01:00|20240304
+    |2024-03-04 15:30:00.123456789|Mon Mar 4 11:30:00 GMT 2024|2024年3月4日 15:30|45355.5
+    |1709566200|1709566200123|1709566200.25|1709566200123456|0001709566200|202403041530
+    |15:30|12:30 am|3:30:10.5|1 day, 2:00:00|-2:30|26:00:00|10:30.5|PT15M"""
+    rng = random.Random(0)
+
+    def vary(digit):
+        return rng.choice("0123456789") if rng.random() < 0.25 else digit[0]
+
+    cells = [re.sub(r"\d", vary, s.strip()) for s in spellings.split("|") for _ in range(200)]
+    rng.shuffle(cells)
+    bulk, single = read_many(times, cells), np.array([singly(times, cell) for cell in cells])
+    read = ~np.isnan(bulk)
+    assert np.array_equal(bulk[read], single[read])
+    assert read.sum() > 0.7 * np.isfinite(single).sum()
 
 
 def test_cycles_agree_with_the_calendar():

@@ -33,12 +33,10 @@ _SPREADSHEET_EPOCH = 25_569  # the days that a spreadsheet has counted by 1970
 _SPREADSHEET_DAYS = 1e4, 1e5  # 1927 to 2173
 _UNIX_SECONDS = 1e8, 1e10  # 1973 to 2286; less than a thousandfold, so the size tells the unit
 _UNIX_UNITS = (1, 1e3, 1e6, 1e9)
+_FIRST_SHORT_YEAR = 69  # 1969, as in strptime
 _REMEMBERED_DAYS = 2**15
 
 _ISO = re.compile(r"\d{4}-?(\d\d-?\d\d([T ].*)?|W\d\d(-?\d)?)")
-_PLAIN_LINES = re.compile(
-    r"(?:(?:[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?)?\n)*+"
-)
 _COMPACT = re.compile(r"(19|20)\d{6}(\d{4}|\d{6})?")
 _CLOCK = (
     r"(?P<h>\d{1,9}):(?P<m>[0-5]\d)(:(?P<s>[0-5]\d))?([.,](?P<part>\d+))?"
@@ -144,14 +142,6 @@ def needs_order(cell: Any) -> bool:
     return 0 < len(found) < len(ORDERS) or len(set(found.values())) > 1
 
 
-def plain_dates(cells: list[str]) -> Floats | None:
-    """Many dates at once, if each is empty or ISO without a zone. NumPy alone would take "now"."""
-    with suppress(ValueError):
-        if _PLAIN_LINES.fullmatch("\n".join(cells) + "\n"):
-            return as_seconds(np.array(cells, "M8[us]"))
-    return None
-
-
 def as_seconds(times: NDArray[Any]) -> Floats:
     """NumPy's dates or durations."""
     ticks = times.astype(f"{times.dtype.kind}8[us]").view(np.int64)
@@ -224,11 +214,12 @@ def _midnights(text: str) -> dict[str, float]:
     found: dict[str, float] = {}
     for pattern, orders in _DAYS:
         if match := pattern.fullmatch(text):
-            # By number, since strptime would want the names of the process's locale.
             month = _MONTH_NUMBERS.get(match["m"], match["m"])
-            fields = f"{match['y']} {month} {match.groupdict().get('d', 1)}"
+            year = int(match["y"])
+            if len(match["y"]) == 2:
+                year += 1900 if year >= _FIRST_SHORT_YEAR else 2000
             with suppress(ValueError):
-                day = datetime.strptime(fields, "%y %m %d" if len(match["y"]) == 2 else "%Y %m %d")
+                day = datetime(year, int(month), int(match.groupdict().get("d", 1)))
                 found |= dict.fromkeys(orders, _since_epoch(day))
     return found
 
