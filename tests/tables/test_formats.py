@@ -121,3 +121,8 @@ print(sorted({"pandas", "pyarrow", "polars", "sklearn"} & set(sys.modules)))
 """
     paths = write("a,class\n1.5,x\n2.5,y\n"), tmp_path / "t.parquet"
     assert subprocess.check_output([sys.executable, "-c", script, *paths], text=True) == "[]\n"
+
+
+def test_an_arff_date_with_its_year_first_settles_no_order_for_later_files(write, read):
+    top = "@relation r\n@attribute day date yyyy-MM-dd\n@attribute kind {a,b}\n@data\n"
+    assert read(write(top + "2024-03-04,a\n2024-01-02,b\n")).layout.times["day"].order is None

@@ -32,7 +32,7 @@ class ArffReader(RowReader):
             name, kind, *values = map(_unquoted, rest)
             if kind == "{":
                 self._declared[len(names)] = {*values[:-1], ""}
-            elif kind.lower() == "date" and values:
+            elif kind.lower() == "date" and values and not values[0].startswith("yyyy"):
                 self.date_orders[len(names)] = re.sub("[^yMd]|(.)(?=\\1)", "", values[0]).lower()
             names.append(name)
             self._zeros.append(values[0] if kind == "{" else "" if kind.lower() == "date" else "0")

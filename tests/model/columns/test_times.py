@@ -79,6 +79,29 @@ def test_times_and_durations(cell, seconds):
     assert Times(TIME).read(Times(TIME).show(seconds)) == round(seconds)
 
 
+@pytest.mark.parametrize("cell", ["24/03/04 15:30", "24.03.04 15:30", "24/3/4 15:30"])
+def test_the_order_ymd_puts_a_short_year_first(cell):
+    assert Times(DATE, "ymd").read(cell) == AFTERNOON
+    assert Times(DATE, "ymd").read("04.03.2024 15:30") == AFTERNOON
+
+
+@pytest.mark.parametrize("clock", ["16:30 GMT+1", "10:30 -5:00", "16:30:00 +0100 CET"])
+def test_offsets_as_programs_write_them(clock):
+    assert Times(DATE).read(f"2024-03-04 {clock}") == AFTERNOON
+
+
+@pytest.mark.parametrize("day", [date.min, date.max])
+def test_the_ends_of_the_calendar_are_read_in_any_spelling(day):
+    assert Times(DATE, "dmy").read(f"{day:%d/%m}/{day.year:04}") == Times(DATE).read(day)
+
+
+def test_a_time_of_day_with_a_zone_is_the_same_as_text():
+    clock = time(15, 30, tzinfo=timezone(timedelta(hours=1)))
+    for cell in (clock, str(clock), "15:30:00+01", "15:30:00Z"):
+        assert (kind_of(cell), Times(TIME).read(cell)) == (TIME, AFTERNOON - DAY)
+    assert kind_of("10:00-11:00") is None
+
+
 def singly(times, cell):
     try:
         return times.read(cell)
@@ -101,14 +124,14 @@ def test_dates_in_bulk_are_the_same_or_are_left_to_be_read_singly():
 
 
 @pytest.mark.parametrize(
-    "times", [Times(DATE), Times(DATE, "dmy"), Times(DATE, "mdy"), Times(TIME)], ids=str
+    "times", [Times(DATE), *(Times(DATE, o) for o in ("dmy", "mdy", "ymd")), Times(TIME)], ids=str
 )
 def test_bulk_reading_agrees_with_the_cell_parser_whatever_the_digits(times):
     spellings = """13/01/2024 10:00:00|1/2/24 9:05|1/2/2024 12:05:09 AM|1/2/2024 9:05 p.m.
     |4.3.2024 23:30:01,25|2024-03-04T15:30:00.123456+01:00|2024-03-04T1530+01:00|20240304
     |2024-03-04 15:30:00.123456789|Mon Mar 4 11:30:00 GMT 2024|2024年3月4日 15:30|45355.5
     |1709566200|1709566200123|1709566200.25|1709566200123456|0001709566200|202403041530
-    |15:30|12:30 am|3:30:10.5|1 day, 2:00:00|-2:30|26:00:00|10:30.5|PT15M"""
+    |15:30|12:30 am|3:30:10.5|1 day, 2:00:00|-2:30|26:00:00|10:30.5|PT15M|15:30:00+01"""
     rng = random.Random(0)
 
     def vary(digit):

@@ -42,9 +42,12 @@ _CLOCK = (
     r"(?P<h>\d{1,9}):(?P<m>[0-5]\d)(:(?P<s>[0-5]\d))?([.,](?P<part>\d+))?"
     r"\s?((?P<half>[ap])\.?m\.?)?"
 )
-_ZONE = r"(z|[a-z]{2,3}t|utc)?\s?((?P<sign>[-+])(?P<hours>[01]\d):?(?P<minutes>[0-5]\d)?)?"
+_OFFSET = r"(?P<sign>[-+])(?P<hours>[01]\d|\d):?(?P<minutes>[0-5]\d)?"
+_ZONE = rf"(z|[a-z]{{2,3}}t|utc)?\s?({_OFFSET}( [a-z]{{2,3}}t| utc)?)?"
 _CLOCK_IN_DATE = re.compile(rf"(t|,?\s+(at\s)?){_CLOCK}\s?{_ZONE}(?!\S)")
 _DURATION = re.compile(rf"((?P<days>-?\d{{1,6}}) days?,?\s?)?((?P<minus>-)?\+?{_CLOCK})?")
+# Only after seconds, since 10:00-11:00 is a period.
+_ZONED_TIME = re.compile(rf"(\d\d:\d\d:\d\d(?:\.\d+)?)(z|{_OFFSET})")
 _ISO_DURATION = re.compile(r"(-)?p(?:(\d+)d)?t(?=\d)(?:(\d+)h)?(?:(\d+)m)?(?:(\d+(?:\.\d+)?)s)?")
 
 _MONTHS = ("january", "february", "march", "april", "may", "june", "july", "august")
@@ -54,8 +57,11 @@ _MONTH_NUMBERS = {
     for length in (3, 4, None)
 }
 _PADDING = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s|(?<=\d)(st|nd|rd|th)( of)?\b")
-_Y, _FULL_Y = r"(?P<y>\d\d|[12]\d{3})", r"(?P<y>[12]\d{3})"
+_YEARS = r"[12]\d{3}|0001|9999"  # databases write the last two for "always" and "never"
+_Y, _FULL_Y = rf"(?P<y>\d\d|{_YEARS})", rf"(?P<y>{_YEARS})"
 _M, _NAME, _D = r"(?P<m>\d\d?)", r"(?P<m>[a-z]{3,9})\.?", r"(?P<d>\d\d?)"
+# Read year first only once that order is settled, or else 25/03/24 would always be in doubt.
+_SHORT_YEAR_FIRST = re.compile(r"^(\d\d)[/.](\d\d?)[/.](\d\d?)\b")
 # Each spelling of a day, and the orders under which it holds.
 _DAYS = [
     (re.compile(pattern), orders)
@@ -172,6 +178,8 @@ def _date(cell: Any, order: str | None) -> float | None:
     text = str(cell).strip()
     if (seconds := _iso(text)) is not None:
         return seconds
+    if order == "ymd":
+        text = _SHORT_YEAR_FIRST.sub(lambda day: "{}-{:0>2}-{:0>2}".format(*day.groups()), text)
     if not (found := _readings(text)):
         return None if (number := as_number(text)) is None else from_number(number)
     if order is not None:
@@ -241,6 +249,8 @@ def _duration(cell: Any) -> float | None:
     text = str(cell.replace(tzinfo=None) if isinstance(cell, time) else cell).strip().lower()
     if not 0 < len(text) <= LONGEST:
         return None
+    if zoned := _ZONED_TIME.fullmatch(text):
+        text = zoned[1]
     if iso := _ISO_DURATION.fullmatch(text):
         parts = zip(iso.groups()[1:], (DAY, HOUR, MINUTE, 1), strict=True)
         return (-1 if iso[1] else 1) * sum(float(part or 0) * unit for part, unit in parts)
