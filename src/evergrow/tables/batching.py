@@ -37,19 +37,16 @@ def read_batches(
     present = {i: name for i, name in enumerate(layout.features) if name in positions}
     texts = {i: name for i, name in present.items() if name in layout.text_columns}
     times = {i: name for i, name in present.items() if name in layout.times}
-    numbers = {
-        i: positions[name] for i, name in present.items() if i not in texts and i not in times
-    }
+    numbers = {i: positions[n] for i, n in present.items() if i not in texts and i not in times}
     coders = {i: _Coder(reader, name, layout, missing) for i, name in texts.items()}
     parsers = {name: partial(_times, layout.times[name], missing) for name in times.values()}
     if layout.weight is not None:
         parsers[layout.weight] = partial(
             _singly, partial(_weight, reader, positions[layout.weight])
         )
-    labeller = (
-        _Labeller(reader, positions[layout.target], layout, missing) if layout.target else None
-    )
-    wanted = [*parsers, *texts.values(), *carried, *filter(None, [layout.target])]
+    target = layout.target
+    labeller = _Labeller(reader, positions[target], layout, missing) if target else None
+    wanted = [*parsers, *texts.values(), *carried, *filter(None, [target])]
     places = {name: place for place, name in enumerate(dict.fromkeys(wanted))}
     for block in reader.blocks(list(numbers.values()), [positions[name] for name in places]):
         block, parsed = _parse(reader, block, {positions[n]: read for n, read in parsers.items()})
@@ -67,7 +64,7 @@ def read_batches(
         batch.times = {i: layout.times[name] for i, name in times.items()}
         batch.weights = None if layout.weight is None else parsed[:, -1].copy()
         if labeller is not None:
-            batch.labels = labeller.labels(block.texts[:, places[layout.target or ""]], block.lines)
+            batch.labels = labeller.labels(block.texts[:, places[target or ""]], block.lines)
         yield batch, {name: [c.strip() for c in block.texts[:, places[name]]] for name in carried}
 
 
@@ -124,12 +121,9 @@ class _BadWeightError(BadCellError):
 
 def _weight(reader: Reader, position: int, text: str) -> float:
     """The ways out of a bad number, such as --missing, do not suit a weight."""
+    parser = reader.column_parsers.get(position, reader.parse)
     with suppress(BadCellError):
-        if (
-            0
-            <= (weight := reader.column_parsers.get(position, reader.parse).read(text))
-            <= MAX_WEIGHT
-        ):
+        if 0 <= (weight := parser.read(text)) <= MAX_WEIGHT:
             return weight
     raise _BadWeightError("", "")
 

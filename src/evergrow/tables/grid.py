@@ -58,31 +58,31 @@ class GridReader(RowReader):
 
     def _read_head(self) -> None:
         top: list[Numbered] = []
-        cells = 0
+        cells, options = 0, self.options
         for line, row in self._raw_rows():
             self.check_width(len(row))
-            if line > self.options.skip_rows and any(row := [cell.strip() for cell in row]):
+            if line > options.skip_rows and any(row := [cell.strip() for cell in row]):
                 top.append((line, row))
                 cells += len(row)
                 if len(top) == _HEAD_ROWS or (cells > 100_000 and len(top) > 10):
                     break
         if not top:
             raise InputError(f"{self.source.name} is empty")
-        head = find_head([row for _, row in top], self.options.header, self.options.header_has)
-        self.set_names(head.names)
-        self.has_header = head.header is not None
-        if head.titles:
-            self.remarks.append(f"skipped the title above {self.unit} {top[head.titles][0]}")
-        self._first_line = top[head.titles][0] + self.has_header
-        self._header = head.header and [c.lower() for c in head.header[: filled_width(head.header)]]
-        body = [row for _, row in top[head.titles + self.has_header :]]
+        rows = [row for _, row in top]
+        titles, self.has_header, names = find_head(rows, options.header, options.header_has)
+        self.set_names(names)
+        (start, first), body = top[titles], rows[titles + self.has_header :]
+        if titles:
+            self.remarks.append(f"skipped the title above {self.unit} {start}")
+        self._first_line = start + self.has_header
+        self._header = [cell.lower() for cell in first[: filled_width(first)] if self.has_header]
         if described := self.has_header and (_orange_rows(body) or _is_units_row(body)):
-            line, body = top[head.titles + described][0], body[described:]
+            line, body = top[titles + described][0], body[described:]
             self.remarks.append(
                 f"skipped the units or types under the header, to {self.unit} {line}"
             )
             self._first_line = line + 1
-        self._least_width = min(max(map(filled_width, [head.names, *body])), len(self.names))
+        self._least_width = min(max(map(filled_width, [names, *body])), len(self.names))
         starts = [row[0] for row in body]
         self._starts_with_number = sum(as_number(c) is not None for c in starts) * 2 > len(starts)
         self._take_sample(self._rows())
@@ -141,14 +141,10 @@ class GridReader(RowReader):
                 self.bad_row(line, f"{problem}; correct it, or pass {way_out}")
 
     def _is_header_again(self, row: Row) -> bool:
-        return (
-            bool(self._header)
-            and all(
-                cell.lstrip("\ufeff").strip().lower() == name
-                for cell, name in zip(row, self._header or (), strict=False)
-            )
-            and len(row) >= len(self._header or ())
-        )
+        if not self._header or len(row) < len(self._header):
+            return False
+        cells = (cell.lstrip("\ufeff").strip().lower() for cell in row)
+        return all(map(str.__eq__, cells, self._header))
 
     def _is_remark(self, row: Row, filled: Row) -> bool:
         # A failed formula such as #DIV/0! is a bad cell, not a comment.

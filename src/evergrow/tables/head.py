@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 
 from evergrow.model.columns.missing import NO_NUMBER
@@ -12,13 +11,6 @@ from evergrow.model.columns.numbers import as_number
 Row = list[str]
 
 COMMENT = re.compile(r"#|;;|%|//")
-
-
-@dataclass(frozen=True, slots=True)
-class Head:
-    titles: int  # how many rows come before the table
-    header: Row | None  # as the file has it
-    names: Row  # one a column, blank where the file gives none
 
 
 def usual_width(rows: Iterable[Row]) -> int:
@@ -42,8 +34,11 @@ def row_naming(rows: Iterable[Sequence[object]], name: str) -> int | None:
     return found[0] if len(found) == 1 else None
 
 
-def find_head(rows: Sequence[Row], header: bool | None, name: str | None = None) -> Head:
-    """Make sense of the first rows, which are stripped and not blank."""
+def find_head(rows: Sequence[Row], header: bool | None, name: str | None) -> tuple[int, bool, Row]:
+    """How many of the first rows are titles, whether a header follows, and the columns' names.
+
+    The rows are stripped and not blank. A name is blank where the file gives none.
+    """
     width = usual_width(rows)
     full = [row for row in rows if len(row) == width]
     used = sum(map(any, zip(*full, strict=True)))
@@ -54,10 +49,10 @@ def find_head(rows: Sequence[Row], header: bool | None, name: str | None = None)
     # A header comes again where files were joined, so a copy of the first row proves nothing.
     names = _as_names(rows[start], width, body)
     if header or (header is None and _is_header(names, body)):
-        return Head(start, rows[start], names)
+        return start, True, names
     # With no header below it, a thin row that holds a number is data.
     titles = next((i for i, row in enumerate(rows[:start]) if _has_data(row)), start)
-    return Head(titles, None, [""] * width)
+    return titles, False, [""] * width
 
 
 def _is_title(row: Row, width: int, used: int) -> bool:

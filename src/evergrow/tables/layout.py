@@ -189,10 +189,8 @@ def _later_target(survey: Survey, choices: Choices, model: "Model", labelled: bo
         others = [position for position in survey.used if position not in excluded]
         if len(others) == 1:
             return others[0]
-        real = [
-            position for position in survey.used if not survey.columns[position].reason_to_ignore
-        ]
-        return survey.guess_target(excluded) if labelled or len(real) > len(schema.names) else None
+        real = sum(not survey.columns[position].reason_to_ignore for position in survey.used)
+        return survey.guess_target(excluded) if labelled or real > len(schema.names) else None
     if labelled:
         raise InputError(
             f"{reader.source.name} has no column {quote(model.target or '')}, the model's target; "

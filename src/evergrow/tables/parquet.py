@@ -71,10 +71,8 @@ class ParquetReader(Reader):
         numbers, others = np.flatnonzero(floats).tolist(), np.flatnonzero(~floats).tolist()
         values, cells = self._fetch(database, numbers, others, 0, sample_size(len(floats)))
         first = np.empty((len(values), len(floats)), dtype=object)
-        first[:, floats], first[:, ~floats] = (
-            np.where(np.isnan(values), "", values.astype(str)),
-            cells,
-        )
+        first[:, floats] = np.where(np.isnan(values), "", values.astype(str))
+        first[:, ~floats] = cells
         self.sample = [[cell.strip() for cell in row] for row in first.tolist()]
 
     def _ask(self, database: duckdb.DuckDBPyConnection, query: str) -> list[Any]:

@@ -14,7 +14,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property, partial
+from functools import cached_property
 from os import PathLike, fspath
 from pathlib import Path
 from typing import IO, Any
@@ -123,17 +123,8 @@ class Source:
             yield from chunk[:-1].split("\n")
 
     def _undecodable_line(self) -> int:
-        line = 1
-        with (
-            self._bytes() as (stream, _),
-            io.TextIOWrapper(stream, self.encoding, "replace") as text,
-        ):
-            for chunk in iter(partial(text.read, 1 << 20), ""):
-                good, bad, _rest = chunk.partition("\ufffd")
-                line += good.count("\n")
-                if bad:
-                    break
-        return line
+        with self._bytes() as (data, _), io.TextIOWrapper(data, self.encoding, "replace") as text:
+            return next((number for number, line in enumerate(text, 1) if "\ufffd" in line), 1)
 
     @contextmanager
     def _bytes(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:

@@ -1,7 +1,8 @@
 """A file's columns as its first rows show them, looking further where those say too little."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from difflib import get_close_matches
 from itertools import groupby
 
 import numpy as np
@@ -35,10 +36,7 @@ class Survey:
         cells = list(zip(*reader.sample, strict=True))
         # A sparse format has text only for its label.
         cells += [("0",) if reader.absent_is_zero else ()] * (len(reader.names) - len(cells))
-        missing = reader.parse.missing
-        self.columns = [Column(n, c, missing) for n, c in zip(reader.names, cells, strict=True)]
-        for position in reader.declared_text:
-            self.columns[position].declared_text = True
+        self.columns = [self._column(position, some) for position, some in enumerate(cells)]
         self.positions = {name: position for position, name in enumerate(reader.names)}
         # Blank columns at the edges come from a stray delimiter or a sheet's margin.
         self.used = [
@@ -84,8 +82,6 @@ class Survey:
                 f"{source} has no column {quote(wanted)} and seems to have no header: give a "
                 f"position from 1 to {len(names)}, first or last, or pass --header"
             )
-        from difflib import get_close_matches
-
         close = get_close_matches(wanted, names[:5000], n=1)
         hint = f"did you mean {quote(close[0])}? " if close else ""
         raise InputError(
@@ -107,7 +103,7 @@ class Survey:
         self.reader.hurried = True
         for columns in self._read_on(positions):
             for position, cells in zip(positions, columns, strict=True):
-                present = [c for c in cells if c.strip().lower() not in self.reader.parse.missing]
+                present = self._present(cells)
                 seen[position].update(present)
                 counts[position] += len(present)
                 self.columns[position].variety = len(seen[position]) / max(counts[position], 1)
@@ -118,9 +114,7 @@ class Survey:
 
     def has_na_category(self, position: int) -> bool:
         """NA is no gap in a column that leaves its gaps empty."""
-        cells = {
-            cell.lower() for row in self.reader.sample for cell in row[position : position + 1]
-        }
+        cells = {row[position].lower() for row in self.reader.sample if position < len(row)}
         return position in self.reader.declared_na or ("" in cells and bool(cells & MAYBE_LABEL))
 
     def times(self, position: int, saved: Times) -> Times:
@@ -200,24 +194,23 @@ class Survey:
         if reader.absent_is_zero:
             return
         wanted = [position for position in positions if unclear(self.columns[position])]
-        waiting = dict(enumerate(wanted))
         for columns in self._read_on(wanted):
-            for index, position in list(waiting.items()):
+            for position, cells in zip(wanted, columns, strict=True):
                 old = self.columns[position]
-                cells = columns[index]
-                known = set(old.cells)
-                news = {
-                    c for c in set(cells) - known if c.strip().lower() not in reader.parse.missing
-                }
-                if news:
+                if unclear(old) and (news := set(self._present({*cells} - {*old.cells}))):
                     more = [cell.strip() for cell in cells if cell in news][:1000]
-                    column = Column(old.name, old.cells + more, reader.parse.missing)
-                    column.declared_text = old.declared_text
-                    self.columns[position] = column
-                    if not unclear(column):
-                        del waiting[index]
-            if not waiting:
+                    self.columns[position] = self._column(position, old.cells + more)
+            if not any(unclear(self.columns[position]) for position in wanted):
                 break
+
+    def _column(self, position: int, cells: Sequence[str]) -> Column:
+        column = Column(self.reader.names[position], cells, self.reader.parse.missing)
+        column.declared_text = position in self.reader.declared_text
+        return column
+
+    def _present(self, cells: Iterable[str]) -> list[str]:
+        missing = self.reader.parse.missing
+        return [cell for cell in cells if cell.strip().lower() not in missing]
 
 
 def _runs(labels: list[str]) -> list[str]:
