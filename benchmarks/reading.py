@@ -56,6 +56,9 @@ def write_files(folder, rows):
     clean = {name: x.round(5) for name, x in exact.items()}
     gaps = {name: np.where(rng.random(rows) < 0.05, np.nan, x) for name, x in clean.items()}
     labels = {"class": rng.choice(np.array(["low", "mid", "high"], dtype=object), rows)}
+    moments = np.datetime64("2022-01-01") + rng.integers(0, 10**8, rows).astype("m8[s]")
+    stamps = {"seen": np.array([f"{t:%d/%m/%Y %H:%M:%S}" for t in moments.tolist()], object)}
+    ids = {"ref": np.array([f"u{i:x}" for i in rng.integers(2**40, size=rows)], object)}
     for label, name, columns, limit, options in (
         ("CSV, small", "small.csv", clean, 150, ""),
         ("CSV, a tenth", "tenth.csv", clean, rows // 10, ""),
@@ -63,6 +66,8 @@ def write_files(folder, rows):
         ("CSV, 17 digits", "exact.csv", exact, rows, ""),
         ("CSV, 5% empty", "gaps.csv", gaps, rows, ""),
         ("CSV, all quoted", "quoted.csv", clean, rows, "(FORCE_QUOTE *)"),
+        ("CSV, with timestamps", "stamps.csv", stamps | clean, rows, ""),
+        ("CSV, with text ids", "ids.csv", ids | clean, rows, ""),
         ("CSV, gzip", "clean.csv.gz", clean, rows, ""),
         ("Parquet", "clean.parquet", clean, rows, ""),
     ):

@@ -28,8 +28,7 @@ from evergrow.tables.source import Source
 
 # Among equals the rarer character wins: a comma may be a decimal mark, a space part of a name.
 _DELIMITERS = {"\t": 1.0, ";": 1.0, "|": 1.0, ",": 1.0, WHITESPACE: 0.9}
-_CHUNK = 1 << 22  # characters
-_SHORT_CHUNK = 1 << 18
+_CHUNK = 1 << 22  # characters, for DuckDB; NumPy is quicker on a quarter of that
 _LARGE_FILE = 20_000_000  # bytes
 _MOST_THREADS = 4
 
@@ -134,11 +133,12 @@ class DelimitedReader(GridReader):
             hopeless = self.column_parsers or text.isspace()
             return text, None if hopeless else parser.parse(text)
 
-        first, chunks = self._body()
+        large = self.source.path.stat().st_size > _LARGE_FILE
+        with_duckdb = large and parser.suits_duckdb and not self.hurried
+        first, chunks = self._body(_CHUNK if with_duckdb else _CHUNK // 4)
         with ExitStack() as stack:
             attempts: Iterator[tuple[str, Parsed]] = map(attempt, chunks)
-            large = self.source.path.stat().st_size > _LARGE_FILE
-            if large and parser.suits_duckdb and not self.hurried:
+            if with_duckdb:
                 stack.enter_context(parser.using_duckdb())
                 attempts = stack.enter_context(closing(_map_ahead(attempt, chunks)))
             for (text, parsed), following in pairwise(chain(attempts, [("", None)])):
@@ -152,13 +152,12 @@ class DelimitedReader(GridReader):
                     yield from self._gather(rows, numbers, texts)
                 first += len(lines)
 
-    def _body(self) -> tuple[int, Iterator[str]]:
+    def _body(self, size: int) -> tuple[int, Iterator[str]]:
         """The line on which the rows begin, and the text from there in chunks of whole rows."""
         # A quoted name or unit may run over several lines.
         first = next((line for line, _ in self._raw_rows() if line >= self._first_line), None)
         if first is None:
             return 0, iter(())
-        size = _SHORT_CHUNK if self.hurried else _CHUNK
         chunks = self.source.chunks(min(max(size, 200 * len(self.names)), MAX_LINE // 2))
         above = first - 1
         while len(parts := next(chunks).split("\n", above)) <= above or not parts[-1]:
