@@ -329,3 +329,11 @@ def test_columns_are_carried_as_written(write):
         [(batch, columns)] = table.batches_with(table.layout("kind"), ["a", "ID", "kind"])
     assert columns == {"a": ["1.50", "2"], "id": ["007", "008"], "kind": ["x", "y"]}
     assert batch.values.tolist() == [[1.5], [2]]
+
+
+def test_totals_end_a_wide_table_too(write, read):
+    rows = [f"{'ab'[i % 2]}" + f",{i}.5" * 2000 for i in range(60)]
+    header = "kind" + "".join(f",x{i}" for i in range(2000))
+    table = read(write("\n".join([header, *rows, "Total" + ",9.5" * 2000])), "kind")
+    assert len(table.rows) == 60
+    assert "totals: line 62" in table.notes

@@ -147,9 +147,9 @@ class Column:
     @property
     def may_repeat_later(self) -> bool:
         """Whether it is left out only because so many of its cells differ."""
-        if self.variety * _ROWS_A_CATEGORY <= 1 or self.reason_to_ignore not in (ID, FREE_TEXT):
-            return False
-        return self.kind == CATEGORY if not self.is_named_id else not self._names_people
+        may_repeat = not self._names_people if self.is_named_id else self.kind == CATEGORY
+        varied = may_repeat and self.variety * _ROWS_A_CATEGORY > 1
+        return varied and self.reason_to_ignore in (ID, FREE_TEXT)
 
     @property
     def _names_people(self) -> bool:

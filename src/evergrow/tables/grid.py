@@ -93,9 +93,10 @@ class GridReader(RowReader):
     def _tidy(self, rows: Iterable[Numbered], last: bool = True) -> Iterator[Numbered]:
         """The data rows, each as wide as the table, without the totals or means at the end."""
         held: deque[Numbered] = deque()
+        most = min(_LAST_ROWS, sample_size(len(self.names)))
         for numbered in self._even_rows(rows):
             held.append(numbered)
-            if len(held) > _LAST_ROWS:
+            if len(held) > most:
                 yield held.popleft()
         n_data = len(held)
         while last and self.has_header and n_data and (word := _summary_word(held[n_data - 1][1])):
