@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from evergrow.errors import LimitError
 from evergrow.kernels.scoring import LONG, RECENT
 from evergrow.kernels.tiles import TILE
+from evergrow.learners.growing.ensemble import Ensemble
 from evergrow.learners.growing.layer import Room
 from evergrow.learners.growing.mixing import CONFIDENCES
-from evergrow.learners.growing.ensemble import Ensemble
 from evergrow.learners.growing.reserve import Reserve
 from evergrow.learners.growing.settings import GrowingSettings
 
@@ -49,7 +49,8 @@ class Budget:
     def crowds_out_recent(self, ensemble: Ensemble) -> bool:
         """Whether settled layers have the neurons that a recent window would need."""
         return (
-            self.layers.less(ensemble.predictor.slots[LONG]).neurons < (self.layers * RECENT_SHARE).neurons
+            self.layers.less(ensemble.predictor.slots[LONG]).neurons
+            < (self.layers * RECENT_SHARE).neurons
         )
 
     def room_for(self, slot: int, thorough: bool, ensemble: Ensemble) -> Room:

@@ -288,7 +288,7 @@ class GrowingLearner(Learner):
         now, schedule, ensemble, rng = self.tallies.rows, self.schedule, self.ensemble, self._rng()
         mixing = ensemble.mixing
         if reason == online.CHANGE:
-            self._start_recent(self.changes.rise_began())
+            self._start_recent(self.changes.rise_began(), new_columns=False)
             mixing.loosen()
         elif reason == online.BEHIND:
             schedule.bring_forward(now, now)
@@ -323,11 +323,11 @@ class GrowingLearner(Learner):
     def _review_columns(self) -> None:
         start = self.changes.late_start(self._about_to_change().rows, self.tallies.rows)
         if start is not None:
-            self._start_recent(start)
+            self._start_recent(start, new_columns=True)
 
-    def _start_recent(self, start: int) -> None:
+    def _start_recent(self, start: int, new_columns: bool) -> None:
         self.ensemble.make_way_for_recent(self.tallies.rows)
-        self.schedule.anchor(start, self.tallies.rows)
+        self.schedule.anchor(start, self.tallies.rows, new_columns)
         if self.budget().crowds_out_recent(self.ensemble):
             self.schedule.fit_long_at(self.tallies.rows)
 

@@ -14,6 +14,7 @@ SMALL = 256  # rows; a smaller window doubles
 LONGEST_INTERVAL = 32_768  # rows between fits
 FIRST_FIT = 24  # rows of the recent window, and of any that is searched for a recipe
 SEARCH_GROWTH = 2  # how a window's rows multiply between searches
+MANY_SEARCHED = 512  # rows, from which the recipe changes little, and that factor is squared
 RECENT_ROWS = 1000  # in the recent window, while it slides
 RECENT_INTERVAL = 600  # rows between its fits
 LATE_INTERVAL = 300  # in any case, where labels are late: steps then help little between fits
@@ -35,7 +36,8 @@ class Window:
     recipe: Recipe = field(default_factory=Recipe)
 
     def orders(self, now: int, units: str, thorough: bool) -> Orders:
-        search = thorough or now - self.start >= max(SEARCH_GROWTH * self.searched, FIRST_FIT)
+        growth = SEARCH_GROWTH ** (1 + (self.searched >= MANY_SEARCHED))
+        search = thorough or now - self.start >= max(growth * self.searched, FIRST_FIT)
         return Orders(units, self.recipe, search)
 
     def after(self, now: int, orders: Orders, fit: Fit) -> "Window":
@@ -74,9 +76,11 @@ class Schedule:
     def fit_long_at(self, due: int) -> None:
         self.long = replace(self.long, due=due)
 
-    def anchor(self, start: int, now: int) -> None:
+    def anchor(self, start: int, now: int, new_columns: bool) -> None:
+        """On the same columns, the recipe so far is better than one from a few rows."""
+        searched = 0 if new_columns else SMALL
         recipe = (self.recent if self.anchored else self.long).recipe
-        self.recent = Window(start, max(start + FIRST_FIT, now), recipe=recipe)
+        self.recent = Window(start, max(start + FIRST_FIT, now), searched, recipe)
         self.anchored, self.interval = True, RECENT_INTERVAL
 
     def advance_recent(self, now: int, has_say: bool, late_labels: bool) -> None:
