@@ -20,7 +20,7 @@ except ModuleNotFoundError as error:
 
 
 class GrowingRBFClassifier(base.Classifier):
-    """A Gaussian network that starts empty and grows with new rows, classes and keys.
+    """Gaussian neurons and trees that start empty and grow with new rows, classes and keys.
 
     It needs no scaler or encoder in front of it. An absent key is a missing value. The
     parameters are those of `evergrow.GrowingRBFClassifier`, with `seed` for `random_state`.

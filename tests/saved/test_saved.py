@@ -43,8 +43,6 @@ def saved_again(model, folder):
 def test_todays_format_has_a_model_of_each_method_and_state(tmp_path):
     evergrow.GrowingRBFClassifier().save(tmp_path / "empty.evg")
     folder = FOLDER / f"format-{format_of(tmp_path / 'empty.evg')}"
-    if folder.name == "format-2" and not folder.exists():
-        pytest.xfail("format 2 gets its samples once the default learner's record is final")
     assert {path.stem for path in folder.glob("*.evg")} == set(METHODS)
     assert {path.stem for path in folder.glob("growing/*.evg")} == set(STATES)
     assert list(folder.glob("mri/*.evg"))

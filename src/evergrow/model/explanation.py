@@ -46,7 +46,7 @@ class Explanation:
         The baseline, the listed neurons' contributions and `other_neurons` add up to the score.
         """
         contributions, effects = self.contributions[row], self.column_effects[row]
-        neurons = _largest(contributions, top)
+        neurons = [k for k in _largest(contributions, top) if contributions[k]]
         return {
             "prediction": self.prediction.item(row),
             "score": self.score.item(row),

@@ -21,13 +21,17 @@ Z = 1.96  # for 95% intervals
 _EXAMPLES = (
     "It keeps examples, called neurons, and answers by how much a new row resembles each of them."
 )
+_TREES = (
+    " It also asks series of yes-or-no questions, called trees, and trusts each way as far as that "
+    "was right on rows that it had not learned."
+)
 _RANDOM = (
     "It mixes the columns in many random ways, called neurons, and has learned how much each "
     "mixture speaks for each class."
 )
 # Each method's name, and how it works.
 METHODS = {
-    "growing": ("Growing RBF network", _EXAMPLES),
+    "growing": ("Growing RBF network", _EXAMPLES + _TREES),
     "pbl": ("PBL-McRBFN", _EXAMPLES),
     "mcnn": ("McNN", _EXAMPLES),
     "elm": ("Extreme learning machine", _RANDOM),

@@ -11,7 +11,7 @@ from evergrow.sklearn.base import Classifier
 
 
 class GrowingRBFClassifier(Classifier):
-    """A Gaussian network that starts empty and grows with new rows, classes and columns.
+    """Gaussian neurons and trees that start empty and grow with new rows, classes and columns.
 
     It needs no scaling, encoding or tuning. Any chunking of `partial_fit` gives the same model.
 

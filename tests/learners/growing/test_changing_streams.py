@@ -29,7 +29,8 @@ def test_a_returning_concept_is_picked_up_sooner_than_a_new_one():
         y[3000:9000], y[9000:] = (y[3000:9000] + 1) % 12, (y[9000:] + last) % 12
         return np.sum((empty(6).test_then_train(X, y) != y)[9000:])
 
-    assert errors_after(last=0) < 0.7 * errors_after(last=5)
+    returning, new, unchanged = map(errors_after, (0, 5, 1))
+    assert returning - unchanged < 0.6 * (new - unchanged)
 
 
 def test_table_answers_follow_a_lasting_change_but_not_a_few_wrong_labels():

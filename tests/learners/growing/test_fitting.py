@@ -1,7 +1,14 @@
 import numpy as np
 import pytest
 
-from evergrow.learners.growing.fitting import GREATEST_RATIO, QUICK, THOROUGH, Orders, fit_layers
+from evergrow.learners.growing.fitting import (
+    DOUBT,
+    GREATEST_RATIO,
+    QUICK,
+    THOROUGH,
+    Orders,
+    fit_layers,
+)
 from evergrow.learners.growing.gaussians.network import Network
 from evergrow.learners.growing.gaussians.recipes import Recipe
 from evergrow.learners.growing.layer import Room
@@ -82,7 +89,8 @@ def test_a_fit_outweighs_layers_that_know_nothing_but_not_those_that_know_all():
     X, y = rings(600)
     found = fit(table_of(X, y, unusable=[1]))
     truth = np.eye(2)[found.holdout.judges.y]
-    assert found.gain_beside(seeded(1).normal(size=truth.shape)) == GREATEST_RATIO
+    most = GREATEST_RATIO * len(truth) / (len(truth) + DOUBT)
+    assert found.gain_beside(seeded(1).normal(size=truth.shape)) == pytest.approx(most)
     assert found.gain_beside(3 * truth) < 1
 
 

@@ -74,7 +74,7 @@ def test_a_window_from_a_change_grows_while_it_is_young_or_has_a_say():
     schedule = Schedule(long=Window(recipe=FIT.recipe))
     schedule.anchor(100, 101, new_columns=True)
     assert schedule.recent == Window(100, 100 + FIRST_FIT, recipe=FIT.recipe)
-    for rows, has_say in (RECENT_ROWS, False, late_labels=False), (3 * RECENT_ROWS, True):
+    for rows, has_say in (RECENT_ROWS, False), (3 * RECENT_ROWS, True):
         schedule.advance_recent(100 + rows, has_say, late_labels=False)
         assert (schedule.anchored, schedule.recent.start) == (True, 100)
     schedule.advance_recent(100 + 4 * RECENT_ROWS, False, late_labels=False)

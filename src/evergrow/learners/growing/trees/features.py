@@ -36,6 +36,7 @@ class Binned:
         edges, n_bins = np.full((count, BINS), np.inf), np.empty(count, np.int64)
         bins, typical = np.empty((count, rows), np.uint8), np.empty(count)
         gaps = np.empty(count, np.bool_)
+        half = len(sample) // 2
         step = max(BLOCK_CELLS // rows, 1)
         for first in range(0, count, step):
             some = slice(first, first + step)
@@ -46,7 +47,7 @@ class Binned:
             fill_edges(ordered, most_bins, edges[some], n_bins[some])
             fill_bins(values, edges[some], bins[some])
             gaps[some] = values.min(axis=1) == -np.inf
-            typical[some] = ordered[:, max(len(sample) // 2 - 1, 0) :][:, :2].mean(axis=1)
+            typical[some] = ordered[:, [half - 1, -half]].mean(axis=1)  # and so no one row's value
         # No tree has a leaf for a gap that the table never had.
         whole = (features.sizes == 0) & ~gaps
         features.fills[whole] = typical[whole]
