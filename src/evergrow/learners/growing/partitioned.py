@@ -53,7 +53,8 @@ def fit_partitions(learner: GrowingLearner, counts: Ints, masses: Floats, run: R
     """
     n_rows, room = int(counts.sum()), learner.budget(more_classes=len(counts)).rows
     if n_rows <= room:
-        learner.fit(run(_listed, _chained))
+        batches = run(_listed, _chained)
+        learner.fit(batches)
         return
     learner.add_classes(len(counts) - 1)
     seed, weights = learner.settings.random_state, learner.class_weights().for_masses(masses)
