@@ -58,8 +58,9 @@ def test_constant_and_unusable_columns_have_no_feature():
 
 
 def test_a_gap_is_typical_unless_the_table_had_gaps():
-    X = np.array([[1, 1], [2, np.nan], [9, 9]])
-    assert values_of(np.full((1, 2), np.nan), binned_of(X).features).tolist() == [[2], [-np.inf]]
+    X = np.array([[0, 1], [1, 1], [2, np.nan], [5, 9], [90, 9]])
+    # Between the median's neighbours, so that a model without rows shows no row's value.
+    assert values_of(np.full((1, 2), np.nan), binned_of(X).features).tolist() == [[3], [-np.inf]]
 
 
 @pytest.mark.parametrize("count", [2, FEW_VALUES])
