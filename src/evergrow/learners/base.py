@@ -121,6 +121,9 @@ class Learner(ABC):
         """Give each class code its weight, before the class's first row arrives."""
         raise self.unsupported("weigh classes")
 
+    def set_overhead(self, n_bytes: int) -> None:  # noqa: B027 - optional
+        """Count bytes that the model keeps beside the learner against its `max_memory`."""
+
     def predict_only(self) -> Self:
         """A learner that answers the same but holds no reserve of training rows."""
         return self

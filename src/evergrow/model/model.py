@@ -357,7 +357,7 @@ class Model(Predictor):
             )
 
     def _set_overhead(self, n_bytes: int | None) -> None:
-        if n_bytes is not None and hasattr(self.learner, "set_overhead"):
+        if n_bytes is not None:
             self.learner.set_overhead(n_bytes)
 
     def _change_schema(self, schema: Schema) -> None:

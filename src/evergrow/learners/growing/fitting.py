@@ -71,14 +71,17 @@ def fit_layers(
     recipe, both = orders.recipe, orders.units == "auto" and holdout.n_held > 0
     # Where a share of the room would cripple them, each kind may have all, and the better stays.
     rivals = both and room.n_bytes < ROOMY * (table.X.shape[1] + table.objective.n_classes)
-    own = int(GAUSSIANS_SHARE * room.n_bytes) if both and not rivals else room.n_bytes
+    for_gaussians = for_trees = room.n_bytes
+    if both and not rivals:
+        for_gaussians = int(GAUSSIANS_SHARE * room.n_bytes)
+        for_trees -= for_gaussians
     growers: list[Grower] = []
     if orders.units != "trees":
-        given = replace(room, n_bytes=own)
+        given = replace(room, n_bytes=for_gaussians)
         rounds = Rounds(table, holdout, effort, given, rng, recipe, orders.search)
         recipe, growers = rounds.recipe, [rounds] * (rounds.most > 0)
     if orders.units == "trees" or both:
-        given = replace(room, n_bytes=room.n_bytes - own * (both and not rivals))
+        given = replace(room, n_bytes=for_trees)
         booster = Booster(table, holdout, effort, given, rng)
         growers += [booster] * (booster.most > 0)
     if not growers:
@@ -88,9 +91,10 @@ def fit_layers(
     gains = holdout.blend([grower.held for grower in growers])[0]
     while growing:
         turn = growing.pop(0)
-        if gains[turn] >= growers[turn].least_say * gains.sum() and growers[turn].grow():
-            growing.append(turn)
-        gains = holdout.blend([grower.held for grower in growers])[0]
+        if gains[turn] >= growers[turn].least_say * gains.sum():
+            if growers[turn].grow():
+                growing.append(turn)
+            gains = holdout.blend([grower.held for grower in growers])[0]
 
     if rivals:
         growers = [min(growers, key=lambda grower: holdout.blend([grower.held])[1])]

@@ -131,7 +131,6 @@ class GrowingLearner(Learner):
         self.given_weights = weights.copy()
 
     def set_overhead(self, n_bytes: int) -> None:
-        """Count bytes that the model keeps beside the learner against `max_memory`."""
         self._about_to_change()
         self.overhead = n_bytes
 

@@ -1,7 +1,8 @@
 """Many dates or times at once.
 
 Timestamps all differ, but mostly in digits that only add seconds. Those digits are taken out, the
-few texts that remain are read by `Times.read`, and the seconds are added again.
+few texts that remain are read by `Times.read`, and the seconds are added again. An array of
+bytes has a cell in each row.
 """
 
 import math
@@ -13,11 +14,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from evergrow.arrays import Floats, Ints
+from evergrow.arrays import Bytes, Floats, Ints
 from evergrow.model.columns.numbers import BadCellError
 from evergrow.model.columns.times import HOUR, LONGEST, MICROSECONDS, MINUTE, Times
-
-Bytes = NDArray[np.uint8]  # a cell in each row
 
 _ZERO = np.uint8(ord("0"))
 _WORD = 8  # bytes that are compared at a time

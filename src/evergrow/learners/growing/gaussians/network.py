@@ -117,17 +117,18 @@ class Network:
         return shares
 
     def responses(self, Z: Singles) -> Singles:
-        return responses(Z, self.points, self.neurons.sharpness)
+        return responses(Z, self.points, self.sharpness[: self.n_neurons])
 
     def effects(self, X: Floats, leads: Floats) -> Floats:
         """The integrated gradient, along the straight way from a row of medians."""
         metric, neurons, effects = self.metric, self.neurons, np.zeros(X.shape)
         Z, slopes = metric.embed(X), np.zeros((len(X), metric.dimensions))
         strengths = leads @ neurons.weights.T * neurons.sharpness * 2 * np.log(2)
+        centres = self.points
         for way, share in WAYPOINTS:
             points = (way * Z).astype(np.float32)
-            pulls = self.responses(points) * strengths
-            slopes += share * (pulls @ self.points - pulls.sum(axis=1)[:, None] * points)
+            pulls = responses(points, centres, neurons.sharpness) * strengths
+            slopes += share * (pulls @ centres - pulls.sum(axis=1)[:, None] * points)
         if metric.rotation is not None:
             slopes = slopes @ metric.rotation.T
         np.add.at(effects.T, metric.sources, (slopes * metric.unrotated().embed(X)).T)

@@ -65,13 +65,8 @@ class Booster:
         each = Forest.tree_bytes(plan.depth, table.objective.n_classes) * len(self._weights)
         most = effort.trees
         if not effort.thorough:
-            most = min(
-                most,
-                max(
-                    int(len(table) / ROWS_A_TREE * min(MANY_OUTPUTS / table.objective.outputs, 1)),
-                    2 * LOOK,
-                ),
-            )
+            afforded = len(table) / ROWS_A_TREE * min(MANY_OUTPUTS / table.objective.outputs, 1)
+            most = min(most, max(int(afforded), 2 * LOOK))
         self.most = min(most, free // each) if len(binned.bins) else 0
         self.held = holdout.gathered(self._scores, holdout.rows)
         self._best, self._lowest, self._progress = 0, np.inf, PROGRESS * holdout.loss(self.held)
