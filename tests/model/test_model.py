@@ -167,3 +167,14 @@ def test_very_many_columns_or_classes_work(n_classes, n_columns):
     model = GrowingRBFClassifier().partial_fit(X, y)
     assert model.predict_proba(X).shape == (n_classes, n_classes)
     assert model.score(X, y) > 0.9
+
+
+def test_a_snapshot_keeps_its_answers_while_the_model_learns():
+    X, y = blobs(600)
+    model, questions = Model.create(label_delay=0), Batch.from_data(X[:50])
+    model.learn(Batch.from_data(X[:300], y[:300]))
+    snapshot, before = model.snapshot(), model.probabilities(questions)
+    model.learn(Batch.from_data(X[300:], y[299:-1]))
+    assert np.array_equal(snapshot.probabilities(questions), before)
+    assert not np.array_equal(model.probabilities(questions), before)
+    assert snapshot.summary()["rows"] == 300

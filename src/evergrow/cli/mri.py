@@ -92,6 +92,7 @@ def train(
     for path in (output, *files.values()):
         check_output(path, data, *features.files, *subjects.images)
     group_labels(subjects, classifier)
+    readers = classifier.readers = classifier.readers.within([data])
     with progress(READING) as advance:
         cohort = Cohort.read(subjects.images, settings, advance)
     model = ScanModel.train(subjects, settings, classifier, cohort)
@@ -100,8 +101,9 @@ def train(
     extractor = model.extractor
     with turn_to_write(output), ExitStack() as drafts:
         if regions:
-            extractor.statistic_image().to_filename(drafts.enter_context(atomic_path(files["map"])))
-            draw_regions(extractor, drafts.enter_context(atomic_write(files["picture"])))
+            draft = drafts.enter_context(atomic_path(files["map"], readers))
+            extractor.statistic_image().to_filename(draft)
+            draw_regions(extractor, drafts.enter_context(atomic_write(files["picture"], readers)))
         model.save(output, predict_only)
 
     if extractor.regions is None and extractor.n_significant < len(extractor.voxels):

@@ -60,7 +60,8 @@ def command(
         carried = list(dict.fromkeys([*([] if no_ids or carry_all else layout.ids), *carried]))
         if set(carried).isdisjoint(layout.ids):
             table.keep_gaps()  # only its place says which row an answer is for
-        with open_writer(output) as writer, progress("Predicting", output is None) as advance:
+        writing = open_writer(output, readers=model.readers.within(table.paths))
+        with writing as writer, progress("Predicting", output is None) as advance:
             for batch, columns in table.batches_with(layout, carried):
                 for piece in questions.pieces(model, len(batch)):
                     answers = questions.columns(model, batch.take(piece))

@@ -47,6 +47,7 @@ def command(
         spare_tables(output)
         layout = reading.layout(table)
         layout.record(model)
+        model.readers = model.readers.within(table.paths)
         with progress("Learning") as advance:
             if scheduler is None:
                 model.fit(Watched(table, table.batches(layout), advance))

@@ -70,6 +70,8 @@ def command(
     with turn_to_write(destination):
         model = load(path)
         model.label_case = label_case
+        if output:  # in place, the owner has chosen who reads the model
+            model.readers = model.readers.within(expand(data))
         names = model.schema.names
         renamed = dict(split_rename(text, names) for text in rename)
         parts = (part for text in retire for part in ([text] if text in names else text.split(",")))

@@ -9,6 +9,7 @@ small enough that sums stay finite. Only their ratios matter. Learners write to 
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol, Self
 
@@ -127,6 +128,10 @@ class Learner(ABC):
     def predict_only(self) -> Self:
         """A learner that answers the same but holds no reserve of training rows."""
         return self
+
+    def snapshot(self) -> Self:
+        """A learner that goes on answering as this one does now, while this one learns."""
+        return deepcopy(self)
 
     def summary(self) -> dict[str, Any]:
         """Facts particular to the method, as JSON values."""

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from evergrow.errors import ModelFileError
 from evergrow.model.atomic import PathLike, atomic_write
 from evergrow.model.format.description import require
+from evergrow.model.readers import ANYONE, Readers
 
 FORMAT = 2
 METADATA = "evergrow"  # the first member, so that its name marks the start of the file
@@ -24,7 +25,10 @@ CHECKSUM_LENGTH = 8
 
 
 def write_archive(
-    path: PathLike, metadata: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
+    path: PathLike,
+    metadata: Mapping[str, Any],
+    arrays: Mapping[str, NDArray[Any]],
+    readers: Readers = ANYONE,
 ) -> None:
     text = json.dumps({"format": FORMAT, **metadata}).encode()
     buffer = io.BytesIO()
@@ -35,7 +39,7 @@ def write_archive(
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
                 npy.write_array(member, array, version=(1, 0), allow_pickle=False)
     body = buffer.getbuffer()[:-CHECKSUM_LENGTH]
-    with atomic_write(path) as file:
+    with atomic_write(path, readers) as file:
         file.write(body)
         file.write(_checksum(body))
 

@@ -27,7 +27,7 @@ def save(model: Model, path: PathLike, predict_only: bool = False) -> None:
         _build(json.loads(json.dumps(metadata)), members, FORMAT)
     except (ModelFileError, TypeError) as error:
         raise ModelFileError(f"nothing was saved, as it would not load again: {error}") from error
-    write_archive(path, metadata, members)
+    write_archive(path, metadata, members, model.readers)
 
 
 def load(path: PathLike) -> Model:
@@ -35,9 +35,11 @@ def load(path: PathLike) -> Model:
     try:
         metadata, members = read_archive(path)
         version = metadata.pop("format")
-        return _build(metadata, members, version)
+        model = _build(metadata, members, version)
     except ModelFileError as error:
         raise ModelFileError(f"{os.fspath(path)}: {error}") from error.__cause__
+    model.readers = model.readers.within([path])
+    return model
 
 
 def _build(metadata: Plain, members: Members, version: int) -> Model:

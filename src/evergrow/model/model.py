@@ -68,6 +68,11 @@ class Model(Predictor):
             notes=dict(self.notes),
         )
 
+    def snapshot(self) -> "Model":
+        """A cheap copy that only answers, and may do so in other threads while this one learns."""
+        learner, ignored = self.learner.snapshot(), dict(self.ignored)
+        return replace(self, learner=learner, counts=self.counts[:], ignored=ignored)
+
     def fit(self, batches: Iterable[Batch], *, classes: Any = None) -> None:
         """Forget everything, learn a whole table and settle. The batches may be read again."""
         if isinstance(batches, Iterator):

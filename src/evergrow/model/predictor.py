@@ -16,6 +16,7 @@ from evergrow.model.explanation import Explanation
 from evergrow.model.format.methods import read_learner, write_learner
 from evergrow.model.limits import MAX_CATEGORY_BYTES
 from evergrow.model.matching import Match, refuse_absent
+from evergrow.model.readers import ANYONE, Readers
 from evergrow.model.row_weights import ROW_WEIGHT
 from evergrow.model.schema import Schema
 from evergrow.model.settings import ClassWeight
@@ -29,8 +30,8 @@ class Predictor:
 
     `ignored` maps the names of columns to pass over to the reason. `attachments` and `notes` are
     for applications, and are saved with the model. With `next_row`, answers are for a row whose
-    label comes before the next row does, unless the settings name a `label_delay`. Neither it nor
-    `label_case` is saved.
+    label comes before the next row does, unless the settings name a `label_delay`. No file made
+    from the model is open to others than `readers`. Those two and `label_case` are not saved.
     """
 
     learner: Learner
@@ -45,6 +46,7 @@ class Predictor:
     notes: dict[str, Any] = field(default_factory=dict)
     label_case: LabelCase = "ask"
     next_row: bool = False
+    readers: Readers = ANYONE
 
     def __post_init__(self) -> None:
         cap = getattr(self.settings, "max_memory", None)

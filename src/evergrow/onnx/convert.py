@@ -82,8 +82,9 @@ def to_onnx(model: object, *, float32: bool = False) -> onnx.ModelProto:
 
 def export(model: object, path: PathLike, *, float32: bool = False) -> onnx.ModelProto:
     """Write the graph of `to_onnx` to exactly `path`, whole or not at all, and return it."""
+    model = trained_model(model)
     result = to_onnx(model, float32=float32)
-    with atomic_write(path) as file:
+    with atomic_write(path, model.readers) as file:
         file.write(result.SerializeToString())
     return result
 

@@ -56,5 +56,5 @@ def write_page(
         test=test and facts.results(model, test),
         figures=figures(model, test),
     )
-    with atomic_write(path) as file:
+    with atomic_write(path, model.readers) as file:
         file.write(page.encode())

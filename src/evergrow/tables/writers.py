@@ -18,6 +18,7 @@ import numpy as np
 
 from evergrow.errors import InputError
 from evergrow.model.atomic import atomic_path
+from evergrow.model.readers import ANYONE, Readers
 from evergrow.tables.binary_writers import Columns, Sink, open_parquet, open_xlsx
 from evergrow.tables.source import Location
 
@@ -41,7 +42,7 @@ class Writer:
 
 
 @contextmanager
-def open_writer(path: Location | None) -> Iterator[Writer]:
+def open_writer(path: Location | None, readers: Readers = ANYONE) -> Iterator[Writer]:
     """Write CSV to standard output (None or `-`), or a file in the format of its suffix.
 
     The file appears only once it is whole.
@@ -52,7 +53,8 @@ def open_writer(path: Location | None) -> Iterator[Writer]:
     suffix = Path(fspath(path).lower().removesuffix(".gz")).suffix
     if suffix in _UNWRITABLE:
         raise InputError(f"cannot write {suffix} files; use one of {', '.join(_OPENERS)}")
-    with atomic_path(path) as draft, _OPENERS.get(suffix, _OPENERS[".csv"])(draft) as sink:
+    opener = _OPENERS.get(suffix, _OPENERS[".csv"])
+    with atomic_path(path, readers) as draft, opener(draft) as sink:
         yield Writer(sink)
 
 

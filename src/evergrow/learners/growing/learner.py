@@ -1,5 +1,6 @@
 """The default learner: its parts, and the only code that decides what happens to them."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self
 
@@ -125,6 +126,13 @@ class GrowingLearner(Learner):
 
     def predict_only(self) -> Self:
         return replace(self, reserve=None, ensemble=replace(self.ensemble, witnesses=Witnesses()))
+
+    def snapshot(self) -> Self:
+        """It shares the fitted layers and the reserve's rows, and must not learn."""
+        predictor, mixing = self.ensemble.predictor.snapshot(), deepcopy(self.ensemble.mixing)
+        reserve = self.reserve and Reserve(self.reserve.rows, self.reserve.size.copy())
+        ensemble, tallies = Ensemble(mixing, predictor), deepcopy(self.tallies)
+        return replace(self, ensemble=ensemble, reserve=reserve, tallies=tallies)
 
     def weigh_classes(self, weights: Floats) -> None:
         self._about_to_change()
