@@ -1,6 +1,6 @@
 """The part that each column of a table plays."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -60,30 +60,28 @@ class Layout:
             model.notes.setdefault("column_positions", self.positions)
 
 
-@dataclass(frozen=True, slots=True)
 class Choices:
-    """What the user said about columns, each by name or position."""
+    """The positions of the columns that the user named."""
 
-    target: str | None = None
-    keep: Sequence[str] = ()
-    ignore: Sequence[str] = ()
-    text: Sequence[str] = ()
-    weight: str | None = None
+    def __init__(
+        self, survey: Survey, target: str | None, weight: str | None, *lists: Sequence[str]
+    ) -> None:
+        self.target, self.weight = (c if c is None else survey.locate(c) for c in (target, weight))
+        self.keep, self.ignore, self.text = map(survey.locate_all, lists)
 
     @property
-    def left_out(self) -> list[str]:
+    def left_out(self) -> set[int]:
         """The columns that are neither features nor the target."""
-        return [*self.ignore, *filter(None, [self.weight])]
+        return self.ignore if self.weight is None else self.ignore | {self.weight}
 
 
 def first_layout(survey: Survey, choices: Choices) -> Layout:
     if not survey.reader.sample:
         raise InputError(f"{survey.reader.source.name} has a header but no rows")
-    choices = _with_weight(survey, choices, None)
-    if choices.target is None:
-        target = survey.guess_target(_locate(survey, [*choices.left_out, *choices.keep]))
-    else:
-        target = survey.locate(choices.target)
+    choices.weight = _weight(survey, choices, None, ())
+    target = choices.target
+    if target is None:
+        target = survey.guess_target(choices.left_out | choices.keep)
     _check_target(survey, choices, target, ())
     layout = _assign(survey, choices, target, {}, {})
     if not layout.features:
@@ -100,92 +98,97 @@ def first_layout(survey: Survey, choices: Choices) -> Layout:
 def later_layout(survey: Survey, choices: Choices, model: "Model", labelled: bool) -> Layout:
     """The layout of a further file, whose known columns keep the types that the model has."""
     schema, reader = model.schema, survey.reader
-    undecided = set(schema.undecided_columns)
-    kinds: dict[str, Kind] = dict.fromkeys(schema.names, NUMBER)
-    kinds |= dict.fromkeys(schema.text_columns, CATEGORY) | schema.time_columns
-    known = {name: kind for name, kind in kinds.items() if name not in undecided}
-    choices = _with_weight(survey, choices, model)
+    choices.weight = _weight(survey, choices, model.weight_column, schema.names)
     target = _later_target(survey, choices, model, labelled)
     ignored = {name: why for name, why in model.ignored.items() if why != EMPTY}
     if target is not None and model.target and reader.names[target] != model.target:
         ignored[model.target] = FORMER_TARGET  # as a feature it would give the label away
-    by_position = not schema.named and not survey.positions.keys() >= set(schema.names)
-    if by_position:
-        left_out = {target, *_locate(survey, choices.left_out)}
-        rest = [position for position in survey.used if position not in left_out]
-        if len(rest) > len(schema.names):
-            rest = [i for i in rest if not survey.columns[i].reason_to_ignore]
-        if len(rest) != len(schema.names):
-            raise InputError(
-                f"the model learned {len(schema.names):,} columns without names, but "
-                f"{reader.source.name} has {len(rest):,}; use --target or --ignore for the others"
-            )
-        known = {reader.names[i]: kinds[name] for i, name in zip(rest, schema.names, strict=True)}
-    layout = _assign(survey, choices, target, known, ignored, undecided, labelled)
-    layout.named = not by_position
+    kinds: dict[str, Kind | None] = dict.fromkeys(schema.names, NUMBER)
+    kinds |= dict.fromkeys(schema.text_columns, CATEGORY) | schema.time_columns
+    kinds |= dict.fromkeys(schema.undecided_columns)
+    named = schema.named or survey.positions.keys() >= set(schema.names)
+    meant = _by_name(reader.names, dict.fromkeys([*ignored, *kinds]))
+    if not named:
+        meant = _by_position(survey, {target, *choices.left_out}, schema.names)
+    known = {name: kinds[its] for name, its in meant.items() if its in kinds}
+    ignored |= {name: ignored[its] for name, its in meant.items() if its not in kinds}
+    layout = _assign(survey, choices, target, known, ignored, labelled)
+    layout.named = named
     layout.known_labels = frozenset(map(str, (*model.labels.learned, *model.labels.declared)))
-    categories = {_fold(schema.names[j]): values for j, values in schema.categories.items()}
-    exact = {schema.names[j]: values for j, values in schema.categories.items()}
+    categories = {schema.names[j]: values for j, values in schema.categories.items()}
     layout.known_texts = {
-        name: list(map(spelling, values))
+        name: list(map(spelling, categories.get(meant.get(name, ""), ())))
         for name in layout.text_columns
-        if (values := exact.get(name, categories.get(_fold(name))))
     }
     reader.familiar = layout.known_labels.union(*layout.known_texts.values())
     if labelled and target is not None:
         layout.known_texts[reader.names[target]] = sorted(layout.known_labels)
         _check_target(survey, choices, target, layout.known_labels)
-    if reader.absent_is_zero and not by_position:
-        present = set(layout.features)
-        layout.features += tuple(name for name in schema.names if name not in present)
+    if reader.absent_is_zero and named:
+        layout.features = tuple(dict.fromkeys((*layout.features, *schema.names)))
     if not labelled:
         layout.target = layout.weight = None
         # A bad cell in a column that the model will not use is no reason to stop.
-        usable = {_fold(name) for name in (*known, *undecided)}
-        unknown = {name: UNKNOWN for name in layout.features if _fold(name) not in usable}
+        unknown = {name: UNKNOWN for name in layout.features if meant.get(name, name) not in kinds}
         if len(unknown) < len(layout.features):
             layout.features = tuple(name for name in layout.features if name not in unknown)
             layout.ignored |= unknown
     return layout
 
 
-def _with_weight(survey: Survey, choices: Choices, model: "Model | None") -> Choices:
-    """With the file's name for the weight column: the one asked for, or else the model's."""
-    names = survey.reader.names
-    features = model.schema.names if model else ()
-    remembered = survey.reader.weight_column or (model.weight_column if model else None)
-    if choices.weight is None:
-        found = survey.find(remembered) if remembered else None
-        if found is None or names[found] in features or found in _locate(survey, choices.ignore):
-            return choices
-        name = names[found]
-    else:
-        name = names[survey.locate(choices.weight)]
-        if name != remembered and _fold(name) in map(_fold, features):
-            raise InputError(
-                f"{quote(name)} is one of the model's columns, so it cannot hold the weights"
-            )
-    if survey.positions[name] in _locate(survey, [*choices.keep, *choices.text]):
-        raise InputError(f"{quote(name)} holds the weights, so it cannot be learned from")
-    return replace(choices, weight=name)
+def _by_name(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
+    """The known column that each name means, in any letter case."""
+    folded = {_fold(name): name for name in known}
+    meant = {name: name if name in known else folded.get(_fold(name)) for name in names}
+    return {name: its for name, its in meant.items() if its is not None}
+
+
+def _by_position(survey: Survey, left_out: set[int | None], known: Sequence[str]) -> dict[str, str]:
+    rest = [position for position in survey.used if position not in left_out]
+    if len(rest) > len(known):
+        rest = [i for i in rest if not survey.columns[i].reason_to_ignore]
+    if len(rest) != len(known):
+        raise InputError(
+            f"the model learned {len(known):,} columns without names, but "
+            f"{survey.reader.source.name} has {len(rest):,}; "
+            "use --target or --ignore for the others"
+        )
+    return {survey.reader.names[i]: name for i, name in zip(rest, known, strict=True)}
+
+
+def _weight(
+    survey: Survey, choices: Choices, remembered: str | None, features: Sequence[str]
+) -> int | None:
+    """The weight column that was asked for, or else the format's or the model's."""
+    names, weight = survey.reader.names, choices.weight
+    remembered = survey.reader.weight_column or remembered
+    if weight is None:
+        weight = survey.find(remembered) if remembered else None
+        if weight is None or names[weight] in features or weight in choices.ignore:
+            return None
+    elif names[weight] != remembered and _by_name([names[weight]], features):
+        raise InputError(
+            f"{quote(names[weight])} is one of the model's columns, so it cannot hold the weights"
+        )
+    if weight in choices.keep | choices.text:
+        raise InputError(f"{quote(names[weight])} holds the weights, so it cannot be learned from")
+    return weight
 
 
 def _later_target(survey: Survey, choices: Choices, model: "Model", labelled: bool) -> int | None:
     reader, schema = survey.reader, model.schema
     if choices.target is not None:
-        chosen = survey.locate(choices.target)
-        if schema.named and reader.names[chosen] in schema.names:
+        if schema.named and (name := reader.names[choices.target]) in schema.names:
             raise InputError(
-                f"{quote(reader.names[chosen])} is one of the model's columns, "
-                "so it cannot be the target"
+                f"{quote(name)} is one of the model's columns, so it cannot be the target"
             )
-        return chosen
+        return choices.target
     target = survey.find(model.target or reader.label_column or "")
     if target is not None:
         return target
     if model.target is None and (labelled or not schema.named):
         excluded = {survey.positions[name] for name in schema.names if name in survey.positions}
-        excluded |= _locate(survey, choices.left_out)
+        excluded |= choices.left_out
         others = [position for position in survey.used if position not in excluded]
         if len(others) == 1:
             return others[0]
@@ -229,7 +232,7 @@ def names_by_position(survey: Survey, model: "Model", labelled: bool) -> list[st
 
 
 def _check_target(survey: Survey, choices: Choices, position: int, classes: Container[str]) -> None:
-    if position in _locate(survey, choices.text):
+    if position in choices.text:
         return
     column = survey.columns[position]
     familiar = sum(cell in classes for cell in column.cells) * 2 > len(column.cells)
@@ -247,54 +250,36 @@ def _check_target(survey: Survey, choices: Choices, position: int, classes: Cont
         )
 
 
-def _locate(survey: Survey, wanted: Iterable[str]) -> set[int]:
-    """Positions of the columns named, where one entry may list several with commas."""
-    return {
-        survey.locate(part)
-        for entry in wanted
-        for part in ([entry] if survey.find(entry) is not None else entry.split(","))
-    }
-
-
 def _assign(
     survey: Survey,
     choices: Choices,
     target: int | None,
-    known: dict[str, Kind],
-    ignored_before: dict[str, str],
-    undecided: Container[str] = (),
+    known: Mapping[str, Kind | None],
+    ignored_before: Mapping[str, str],
     learning: bool = True,
 ) -> Layout:
-    """`known` has the kind of each column that a model already has."""
-    names = survey.reader.names
-    ignore, text = _locate(survey, choices.ignore), _locate(survey, choices.text)
-    keep = _locate(survey, choices.keep) | text
-    if target in ignore:
+    """`known` has the kind of each column that a model has, or None if it has had no value."""
+    names, text, keep = survey.reader.names, choices.text, choices.keep | choices.text
+    if target is not None and target in choices.ignore:
         raise InputError(f"{quote(names[target])} is the target, so it cannot be ignored")
-    if target is not None and names[target] == choices.weight:
+    if target is not None and target == choices.weight:
         raise InputError(f"{quote(names[target])} cannot be both the target and the weights")
-    known_any_case = {_fold(name): kind for name, kind in known.items()}
-    ignored_any_case = {_fold(name): why for name, why in ignored_before.items()}
+    reasons = {i: ignored_before.get(name) for i, name in enumerate(names) if name not in known}
+    reasons |= dict.fromkeys(keep) | dict.fromkeys(choices.left_out, ROW_WEIGHT)
+    reasons |= dict.fromkeys(choices.ignore - {choices.weight}, ON_REQUEST)
     rest = [position for position in range(len(names)) if position != target]
-    settled = known_any_case.keys() | ignored_any_case.keys()
-    new = [i for i in rest if i not in ignore and _fold(names[i]) not in settled]
+    new = [i for i in rest if not (reasons.get(i) or known.get(names[i]))]
     survey.fill_thin_columns(new)
     survey.count_repeats([i for i in new if learning and survey.columns[i].may_repeat_later])
-    layout = Layout(None if target is None else names[target], weight=choices.weight)
+    layout = Layout(None if target is None else names[target])
+    layout.weight = None if choices.weight is None else names[choices.weight]
     features, text_columns = [], set()
     for position in rest:
         name, column = names[position], survey.columns[position]
-        kind = known.get(name, known_any_case.get(_fold(name)))
-        judged, reason = kind is None and position not in keep, None
-        if name == choices.weight:
-            reason = ROW_WEIGHT
-        elif position in ignore:
-            reason = ON_REQUEST
-        elif name in ignored_before and name not in known and position not in keep:
-            reason = ignored_before[name]
-        elif judged:
-            reason = ignored_any_case.get(_fold(name)) or column.reason_to_ignore
-            reason = None if reason == EMPTY and name in undecided else reason
+        kind, reason = known.get(name), reasons.get(position)
+        judged = kind is None and position not in keep
+        if judged and reason is None and (column.cells or name not in known):
+            reason = column.reason_to_ignore
         if kind not in (None, CATEGORY) and position in text:
             held = kind.kind if isinstance(kind, Times) else kind
             raise InputError(f"--text cannot change {quote(name)}: the model knows it as {held}s")

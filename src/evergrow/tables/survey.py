@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from difflib import get_close_matches
-from itertools import groupby
+from itertools import chain, groupby
 
 import numpy as np
 
@@ -87,6 +87,11 @@ class Survey:
         raise InputError(
             f"{source} has no column {quote(wanted)}; {hint}its columns are {listing(names)}"
         )
+
+    def locate_all(self, wanted: Iterable[str]) -> set[int]:
+        """One entry may list several columns, with commas."""
+        lists = ([entry] if self.find(entry) is not None else entry.split(",") for entry in wanted)
+        return set(map(self.locate, chain.from_iterable(lists)))
 
     def fill_thin_columns(self, positions: Sequence[int]) -> None:
         """Read on until these columns have shown enough to tell numbers from text."""

@@ -100,7 +100,8 @@ class Table:
         """Decide what each column is, for a new model."""
         if target is not None and not re.fullmatch(r"(?i)first|last|-?\d+", target):
             self._seek([target])
-        layout = first_layout(self._survey, Choices(target, keep, ignore, text, weight))
+        choices = Choices(self._survey, target, weight, keep, ignore, text)
+        layout = first_layout(self._survey, choices)
         if not self._first.has_header:
             self._remark("no header: the columns are called column1, column2 and so on")
         return layout
@@ -123,7 +124,7 @@ class Table:
         if model.schema.named and model.schema.names:
             self._seek(model.schema.names)
         self._adopt_names(model, labelled)
-        choices = Choices(target, keep, ignore, text, weight)
+        choices = Choices(self._survey, target, weight, keep, ignore, text)
         layout = later_layout(self._survey, choices, model, labelled)
         if target is None and layout.target and model.target not in (None, layout.target):
             self._remark(f"took {quote(layout.target)} for the target {quote(model.target or '')}")
