@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from evergrow.tables import Layout, Table
 
 
-def turn_to_write(path: Path) -> AbstractContextManager[None]:
+def turn_to_write(path: Path, serving: bool = False) -> AbstractContextManager[None]:
     """The model's lock, with a word to the user if another run has it."""
     from evergrow.model import locked
 
@@ -22,7 +22,8 @@ def turn_to_write(path: Path) -> AbstractContextManager[None]:
         raise InputError("a model is saved to a file, and not to standard output")
     if path.exists() and not path.is_file():  # a pipe or a device holds no model to lose
         return nullcontext()
-    return locked(path, lambda: note(f"Waiting for another run to finish with {path} ..."))
+    waiting = f"Waiting for another run to finish with {path} ..."
+    return locked(path, lambda: note(waiting), serving=serving)
 
 
 @dataclass
