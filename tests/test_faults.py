@@ -55,7 +55,7 @@ def test_degenerate_rows_give_finite_answers(call, X, y):
     assert is_distribution(model.predict_proba(rows))
     for answer in (model.decision_function, model.novelty, model.worth_labelling):
         assert np.isfinite(answer(rows)).all()
-    assert np.isfinite(model.explain(rows).contributions).all()
+    assert np.isfinite(model.explain(rows).column_effects).all()
 
 
 def test_iris_in_file_order_is_close_to_shuffled():

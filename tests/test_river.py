@@ -71,6 +71,7 @@ def test_answers_are_in_the_callers_library(model):
 def test_metacognition(model):
     assert model.predict_set_one(ROWS[0], 0.5) == {"well"}
     assert model.explain_one(ROWS[0])["prediction"] == "well"
+    assert [each["label"] for each in model.similar_rows_one(ROWS[0], 2)] == ["well"] * 2
     strange = ROWS[0] | {"weight": 100.0}
     assert model.novelty_one(strange) > model.novelty_one(ROWS[0])
     assert model.worth_labelling_one(strange) > model.worth_labelling_one(ROWS[0])

@@ -105,8 +105,12 @@ class GrowingRBFClassifier(base.Classifier):
         return float(self.model.worth_labelling(_row(x))[0])
 
     def explain_one(self, x: dict[Any, Any], top: int = 3) -> dict[str, Any]:
-        """The neurons and columns behind the prediction; nothing while the model is empty."""
+        """What the `top` keys add to the prediction; nothing while the model is empty."""
         return self.model.explain(_row(x)).row(0, top) if self.model.counts else {}
+
+    def similar_rows_one(self, x: dict[Any, Any], count: int = 3) -> list[dict[str, Any]]:
+        """The nearest rows learned, as dicts of `label`, `distance` and `row`."""
+        return self.model.similar_rows(_row(x), count)[0] if self.model.counts else []
 
     def learn_many(self, X: Any, y: Any, w: Any = None) -> None:
         """The same as `learn_one` on each row of a pandas or Polars frame, but quicker."""

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -91,3 +92,17 @@ def test_questions_are_answered_before_the_row_is_learned(new_session):
     assert second["probabilities"] == {"a": 1}
     assert list(third["probabilities"]) == ["a", "b"]
     assert third["prediction"] == third["explanation"]["prediction"] in third["prediction_set"]
+
+
+def test_a_threshold_waits_for_its_class(new_session):
+    rows = [{"x": x, "y": y} for x, y in enumerate("aabac")]
+    replies = ask(new_session(threshold=0, positive="b"), *rows, {"x": 0})
+    assert [reply["prediction"] for reply in replies] == [None, "a", "a", "b", "b", "b"]
+
+
+def test_the_positive_class_stays_when_it_is_no_longer_the_rarer(new_session):
+    first = new_session()
+    ask(first, *({"x": 1, "y": y} for y in "aab"))
+    session = type(first)(first.parser, replace(first.questions, threshold=0))
+    replies = ask(session, *({"x": 1, "y": y} for y in "bbbca"))
+    assert {reply["prediction"] for reply in replies} == {"b"}

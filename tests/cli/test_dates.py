@@ -103,7 +103,7 @@ def test_a_model_that_left_a_date_out_goes_on_doing_so(shell):
 
 def test_commands_speak_of_the_users_column(dated):
     facts = dated.json("inspect m.evg --neurons")
-    assert list(facts["relevance"]) == ["seen", "dose"]
+    assert list(facts["importances"]) == ["seen", "dose"]
     assert all(list(each["centre"]) == ["dose", "seen"] for each in facts["centres"])
     ranked = dated.json("rank t.csv --target y --errors")
     assert [column["name"] for column in ranked["columns"]] == ["seen", "dose"]

@@ -4,7 +4,7 @@ from pathlib import Path
 def test_it_describes_the_model(trained):
     summary = trained.json("inspect m.evg --neurons")
     assert summary["classes"] == {"ash": 20, "birch": 20}
-    assert list(summary["relevance"]) == ["height", "width"]
+    assert list(summary["importances"]) == ["height", "width"]
     assert len(summary["centres"]) == summary["neurons"]
     assert all((n["centre"]["height"] > 3) == (n["class"] == "birch") for n in summary["centres"])
     assert "max_neurons=" in trained.ok("inspect m.evg --neurons").stdout

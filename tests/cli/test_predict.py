@@ -22,7 +22,7 @@ def test_every_question_is_answered(trained):
     assert float(strange["novelty"]) > float(known["novelty"])
     assert float(strange["worth_labelling"]) > float(known["worth_labelling"])
     why = json.loads(known["explanation"])
-    parts = [why["baseline"], why["other_neurons"], *(n["contribution"] for n in why["neurons"])]
+    parts = [why["baseline"], why["other_columns"], *why["columns"].values()]
     assert sum(parts) == pytest.approx(why["score"], abs=1e-4)
     assert known["top_columns"].split("|") == list(why["columns"])
 
@@ -69,3 +69,36 @@ def test_a_failure_after_some_rows_leaves_the_old_output(trained):
 def test_a_method_that_cannot_answer_says_so(trained):
     trained.ok("train trees.csv -o elm.evg --method elm")
     assert "novelty" in trained.refused("predict elm.evg trees.csv --novelty")
+
+
+def test_training_rows_are_shown_only_on_request(trained):
+    first = trained.trees()[0]
+    assert str(first["height"]) + "," not in trained.ok("predict m.evg trees.csv --explain").stdout
+    nearest, _ = json.loads(trained.rows("predict m.evg trees.csv --similar 2")[0]["similar_rows"])
+    assert nearest == {"label": first.pop("kind"), "distance": 0, "row": first}
+    trained.ok("train trees.csv -o light.evg --predict-only")
+    for command in ("predict light.evg trees.csv", "stream light.evg --no-learn"):
+        assert "prediction only" in trained.refused(f"{command} --similar 2")
+    assert "1 to 100" in trained.refused("predict m.evg trees.csv --similar 101")
+
+
+@pytest.mark.parametrize(("option", "positive"), [("", "birch"), ("--positive ash", "ash")])
+def test_a_threshold_decides_the_prediction_and_what_is_explained(trained, option, positive):
+    trained.write("line.csv", [{"height": step / 50, "width": 0} for step in range(300)])
+    rows = trained.rows(
+        f"predict m.evg line.csv --threshold 0.1 --probabilities --explain {option}"
+    )
+    assert any(float(row["confidence"]) < 0.5 for row in rows)
+    for row in rows:
+        assert (row["prediction"] == positive) == (float(row[f"probability_{positive}"]) >= 0.1)
+        assert row["confidence"] == row[f"probability_{row['prediction']}"]
+        assert json.loads(row["explanation"])["prediction"] == row["prediction"]
+
+
+@pytest.mark.parametrize("command", ["predict m.evg trees.csv", "stream m.evg"])
+def test_a_threshold_that_means_nothing_is_refused(trained, command):
+    assert "from 0 to 1" in trained.refused(f"{command} --threshold 50")
+    assert "not among" in trained.refused(f"{command} --threshold 0.5 --positive oak")
+    assert "--threshold" in trained.refused(f"{command} --positive ash")
+    trained.ok("update m.evg more.csv")
+    assert "--positive" in trained.refused(f"{command} --threshold 0.5")

@@ -92,8 +92,10 @@ def test_one_row_and_no_number_columns(method, page_of):
     assert "A map" not in page_of(model, rows, ["a"]).text
 
 
-def test_the_reserve_leaves_no_trace(wine, tmp_path):
+def test_the_reserve_leaves_no_trace_but_the_importances(wine, tmp_path, monkeypatch):
     model = GrowingRBFClassifier(max_neurons=20).partial_fit(*wine)
+    importances = model.feature_importances_
+    monkeypatch.setattr(Model, "importances", lambda _: importances)
     write_report(model, tmp_path / "true.html")
     model.model_.learner.reserve.rows.X[:] = 12345
     write_report(model, tmp_path / "scrambled.html")

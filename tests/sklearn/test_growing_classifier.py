@@ -1,4 +1,3 @@
-import json
 import pickle
 import subprocess
 import sys
@@ -78,21 +77,6 @@ def test_threads_share_a_model(model):
     with ThreadPoolExecutor(4) as pool:
         assert np.array_equal(list(pool.map(model.predict_proba, frames * 4)), expected * 4)
     assert state(model) == before
-
-
-def test_explanations_add_up_and_speak_the_users_language(model):
-    explanation = model.explain(FRAME)
-    scores = model.decision_function(FRAME).max(axis=1)
-    assert np.allclose(explanation.baseline + explanation.contributions.sum(axis=1), scores)
-    assert (explanation.prediction == Y).all()
-    assert explanation.contributions.shape == (len(Y), model.n_neurons_)
-    row = json.loads(json.dumps(explanation[1]))
-    listed = sum(neuron["contribution"] for neuron in row["neurons"])
-    assert row["baseline"] + listed + row["other_neurons"] == pytest.approx(row["score"])
-    assert set(row["columns"]) <= set(FRAME.columns)
-    ill = explanation.centre(int(np.argmax(explanation.neuron_classes == "ill")))
-    assert (ill["ward"], ill["weight"]) == ("south", pytest.approx(5, abs=2))
-    assert len(list(explanation)) == len(Y)
 
 
 def test_the_model_knows_what_it_does_not_know():

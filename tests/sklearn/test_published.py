@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.datasets import load_iris, make_classification
+from sklearn.datasets import load_iris, make_blobs, make_classification
 from sklearn.utils.estimator_checks import check_estimator
 
 import evergrow
@@ -36,6 +36,11 @@ def state(model):
 def test_check_estimator(kind):
     results = check_estimator(kind(), on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 40
+
+
+def test_pbl_has_a_poor_score_only_on_rounded_blobs():
+    X, y = make_blobs(300, random_state=0)
+    assert PBLMcRBFNClassifier().fit(X, y).score(X, y) > 0.83
 
 
 @pytest.mark.parametrize(

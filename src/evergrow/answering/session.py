@@ -18,9 +18,9 @@ class Session:
     """`learned`, `answered` and `refused` count rows. `tell` hears of new columns and classes."""
 
     def __init__(self, parser: RowParser, questions: Questions, learn: bool = True) -> None:
-        self.parser, self.questions, self.learn = parser, questions, learn
+        self.parser, self.learn = parser, learn
         self.model, self.tell = parser.model, parser.tell
-        questions.check(self.model)
+        self.questions = questions.check(self.model, learn)
         self.learned = self.answered = self.refused = 0
         self._labels_only = questions == Questions()
         self._seen_labels: set[str | None] = {None}

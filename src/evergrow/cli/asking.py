@@ -16,7 +16,24 @@ question_options = with_options(
         ),
         click.option("--novelty", is_flag=True, help="Add how unlike the learned rows it is."),
         click.option("--worth-labelling", is_flag=True, help="Add how much its label would teach."),
-        click.option("--explain", is_flag=True, help="Add the neurons and columns that decided."),
+        click.option("--explain", is_flag=True, help="Add the columns that decided."),
+        click.option(
+            "--similar",
+            type=int,
+            metavar="COUNT",
+            help="Add so many of the nearest training rows, with their values and labels.",
+        ),
+        click.option(
+            "--threshold",
+            type=float,
+            metavar="P",
+            help="Predict the positive class wherever its probability is at least this.",
+        ),
+        click.option(
+            "--positive",
+            metavar="CLASS",
+            help="The class for --threshold.  [default: the rarer of two]",
+        ),
         click.option(
             "--abstain",
             type=click.FloatRange(0, 1, min_open=True),

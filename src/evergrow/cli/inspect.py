@@ -11,7 +11,7 @@ from evergrow.cli.options import json_option
 from evergrow.cli.paths import MODEL
 from evergrow.cli.printing import listing, print_facts, print_json, print_table, say
 
-MOST_RELEVANT = 10
+MOST_IMPORTANT = 10
 MOST_LISTED = 100
 
 
@@ -26,10 +26,9 @@ def command(path: Path, neurons: bool, as_json: bool) -> None:
     model = load(path)
     learner: Any = model.learner
     summary = model.summary() | {"file_size": path.stat().st_size}
-    if model.rows_learned and hasattr(learner, "relevance"):
-        scores = model.schema.by_column(learner.relevance())
-        relevance = zip(model.schema.names, scores.tolist(), strict=True)
-        summary["relevance"] = dict(sorted(relevance, key=lambda pair: -pair[1]))
+    if model.has_importances:
+        shares = zip(model.schema.names, model.importances().tolist(), strict=True)
+        summary["importances"] = dict(sorted(shares, key=lambda pair: -pair[1]))
     if neurons:
         if not hasattr(learner, "neurons"):
             raise learner.unsupported("list its neurons")
@@ -52,9 +51,9 @@ def print_summary(summary: Mapping[str, Any]) -> None:
         if summary.get(name):
             facts[name] = listing((f"{k}={v}" for k, v in summary[name].items()), MOST_LISTED)
     print_facts(facts)
-    if relevance := list(summary.get("relevance", {}).items())[:MOST_RELEVANT]:
+    if shares := list(summary.get("importances", {}).items())[:MOST_IMPORTANT]:
         say()
-        print_table(["column", "relevance"], [[name, f"{value:.3f}"] for name, value in relevance])
+        print_table(["column", "importance"], [[name, f"{value:.3f}"] for name, value in shares])
     if "centres" in summary:
         say()
         rows = [[each["class"], *map(cell, each["centre"].values())] for each in summary["centres"]]

@@ -51,7 +51,7 @@ def command(
     model, questions, rows, blank = load(path), Questions(**asked), 0, 0
     if not model.rows_learned:
         raise InputError(f"{path} has learned no rows yet")
-    questions.check(model)
+    questions = questions.check(model)
     with reading.open(data) as table:
         check_output(output, path, *table.paths)
         spare_models(output)

@@ -1,5 +1,6 @@
 """Why a model gave its answers, in the user's names and units."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,26 +10,32 @@ from numpy.typing import NDArray
 from evergrow.arrays import Floats
 from evergrow.model.schema import Schema
 
+TOP = 3  # columns that a row's dict lists
+
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """The parts of each row's winning score: `baseline + contributions.sum(axis=1) == score`.
+    """The parts of each prediction: `baseline + column_effects.sum(axis=1) == score`.
 
-    Index or iterate over it for one readable dict a row (see `row`).
+    `score` is the log-odds of the predicted class, log(p / (1 - p)), and `baseline` the log-odds of
+    that class for the `reference` row. Index or iterate over it for one dict a row (see `row`).
     """
 
     prediction: NDArray[Any]  # (rows,)
     score: Floats  # (rows,)
     baseline: Floats  # (rows,)
-    contributions: Floats  # (rows, neurons)
     column_effects: Floats  # (rows, columns)
-    neuron_classes: NDArray[Any]  # (neurons,)
-    centres: Floats  # (neurons, columns), with codes in text columns; `centre` spells them out
     schema: Schema = field(repr=False)
+    reference_cells: Floats = field(repr=False)  # (columns,)
 
     @property
     def columns(self) -> tuple[str, ...]:
         return self.schema.names
+
+    @property
+    def reference(self) -> dict[str, Any]:
+        """The typical row that effects are measured from: medians and common categories."""
+        return self.schema.decode(self.reference_cells[None])[0]
 
     def __len__(self) -> int:
         return len(self.score)
@@ -36,34 +43,41 @@ class Explanation:
     def __getitem__(self, row: int) -> dict[str, Any]:
         return self.row(row)
 
-    def centre(self, neuron: int) -> dict[str, Any]:
-        """Where a neuron sits, as column name to number, category or None."""
-        return self.schema.decode(self.centres[[neuron]])[0]
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return iter(self.rows())
 
-    def row(self, row: int, top: int = 3) -> dict[str, Any]:
-        """A row's `top` neurons and columns, largest effect first, as plain Python values.
+    def row(self, row: int, top: int = TOP) -> dict[str, Any]:
+        """A row's `top` columns, largest effect first, as plain Python values.
 
-        The baseline, the listed neurons' contributions and `other_neurons` add up to the score.
+        `other_columns` is the sum of the effects that are not listed.
         """
-        contributions, effects = self.contributions[row], self.column_effects[row]
-        neurons = [k for k in _largest(contributions, top) if contributions[k]]
-        return {
-            "prediction": self.prediction.item(row),
-            "score": self.score.item(row),
-            "baseline": self.baseline.item(row),
-            "neurons": [
-                {
-                    "neuron": k,
-                    "class": self.neuron_classes.item(k),
-                    "contribution": contributions.item(k),
-                    "centre": self.centre(k),
-                }
-                for k in neurons
-            ],
-            "other_neurons": float(np.delete(contributions, neurons).sum()),
-            "columns": {self.columns[j]: effects.item(j) for j in _largest(effects, top)},
-        }
+        return self._described([row], top)[0]
 
+    def rows(self, top: int = TOP) -> list[dict[str, Any]]:
+        """`row` for every row."""
+        return self._described(slice(None), top)
 
-def _largest(values: Floats, top: int) -> list[int]:
-    return [int(i) for i in np.argsort(-np.abs(values), kind="stable")[:top]]
+    def _described(self, rows: list[int] | slice, top: int) -> list[dict[str, Any]]:
+        effects = self.column_effects[rows]
+        order = np.argsort(-np.abs(effects), axis=1, kind="stable")
+        ranked = np.take_along_axis(effects, order, axis=1)
+        parts = (
+            self.prediction[rows],
+            self.score[rows],
+            self.baseline[rows],
+            np.array(self.columns, object)[order[:, :top]],
+            ranked[:, :top],
+            ranked[:, top:].sum(axis=1),
+        )
+        return [
+            {
+                "prediction": prediction,
+                "score": score,
+                "baseline": baseline,
+                "columns": dict(zip(names, listed, strict=True)),
+                "other_columns": others,
+            }
+            for prediction, score, baseline, names, listed, others in zip(
+                *(part.tolist() for part in parts), strict=True
+            )
+        ]

@@ -7,6 +7,7 @@ from evergrow.arrays import Floats
 MAX_COLUMNS = 1_000_000
 MAX_CLASSES = 10_000
 MAX_LABEL_LENGTH = 1_000
+MAX_SIMILAR_ROWS = 100  # in one row's answer
 
 # Past this the least used categories count as missing, so that an endless stream never stops.
 MAX_CATEGORY_BYTES = 64 * 2**20  # in all columns, and at most a quarter of `max_memory`

@@ -21,7 +21,7 @@ from evergrow.model.growth import Growth
 from evergrow.model.inputs import read_labels
 from evergrow.model.lesson import Changes, Lesson, prepare, rounded_overhead
 from evergrow.model.matching import Match
-from evergrow.model.predictor import Predictor
+from evergrow.model.predictor import IMPORTANCES, Predictor
 from evergrow.model.room import make_room
 from evergrow.model.row_weights import read_weight
 from evergrow.model.schema import Schema, renamed
@@ -64,7 +64,7 @@ class Model(Predictor):
             counts=[],
             rows_skipped=0,
             ignored=dict(self.ignored),
-            attachments=dict(self.attachments),
+            attachments={k: v for k, v in self.attachments.items() if k != IMPORTANCES},
             notes=dict(self.notes),
         )
 

@@ -14,7 +14,7 @@ from evergrow.model.batch import Batch
 from evergrow.model.classes import Classes, LabelCase, distinct_labels
 from evergrow.model.explanation import Explanation
 from evergrow.model.format.methods import read_learner, write_learner
-from evergrow.model.limits import MAX_CATEGORY_BYTES
+from evergrow.model.limits import MAX_CATEGORY_BYTES, MAX_SIMILAR_ROWS
 from evergrow.model.matching import Match, refuse_absent
 from evergrow.model.readers import ANYONE, Readers
 from evergrow.model.row_weights import ROW_WEIGHT
@@ -22,6 +22,7 @@ from evergrow.model.schema import Schema
 from evergrow.model.settings import ClassWeight
 
 WEIGHT_NOTE = "weight_column"
+IMPORTANCES = "importances"  # attached to a model that is saved without the rows to find them
 
 
 @dataclass(eq=False, repr=False)
@@ -149,25 +150,53 @@ class Predictor:
             return np.ones(len(batch))
         return self._ask("worth_labelling", batch, allow_absent)
 
-    def explain(self, batch: Batch, allow_absent: bool = False) -> Explanation:
-        """The neurons and columns behind each row's prediction."""
+    def explain(
+        self, batch: Batch, allow_absent: bool = False, places: Ints | None = None
+    ) -> Explanation:
+        """What each column adds to each row's prediction, or to the class at each of `places`."""
         match, explain = self._match_to_predict(batch, allow_absent), self._ability("explain")
-        parts = [explain(self._to_answer(block, match)) for block in batch.blocks()]
-        by_row = ("predicted", "score", "baseline", "contributions", "column_effects")
-        codes, score, baseline, contributions, effects = (
-            np.concatenate([getattr(part, name) for part in parts]) for name in by_row
+        wanted = None if places is None else self.labels.order[places]
+        if wanted is not None and (wanted >= len(self.labels)).any():
+            raise InputError("a class that no row has had cannot be explained")
+        parts, done = [], 0
+        for block in batch.blocks():
+            classes = None if wanted is None else wanted[done : done + len(block)]
+            parts.append(explain(self._to_answer(block, match), classes))
+            done += len(block)
+        codes, score, baseline, effects = (
+            np.concatenate([getattr(part, name) for part in parts])
+            for name in ("classes", "score", "baseline", "column_effects")
         )
-        labels = self.labels.by_code
-        return Explanation(
-            prediction=labels[codes],
-            score=score,
-            baseline=baseline,
-            contributions=contributions,
-            column_effects=self.schema.by_column(effects),
-            neuron_classes=labels[parts[0].classes],
-            centres=parts[0].centres[:, self.schema.slots],
-            schema=self.schema,
-        )
+        effects, reference = self.schema.by_column(effects), parts[0].reference[self.schema.slots]
+        labels = self.labels.by_code[codes]
+        return Explanation(labels, score, baseline, effects, self.schema, reference)
+
+    def similar_rows(
+        self, batch: Batch, count: int = 3, allow_absent: bool = False
+    ) -> list[list[dict[str, Any]]]:
+        """For each row, the nearest `count` that the model has kept: label, distance and cells."""
+        check_similar(count)
+        match, find = self._match_to_predict(batch, allow_absent), self._ability("similar_rows")
+        found = []
+        for block in batch.blocks():
+            X, codes, distances = find(self._to_answer(block, match), count)
+            labels, schema = self.labels.by_code[codes].tolist(), self.schema
+            for *known, cells in zip(labels, distances.tolist(), X[..., schema.slots], strict=True):
+                rows = zip(*known, schema.decode(cells), strict=True)
+                found.append([{"label": y, "distance": d, "row": row} for y, d, row in rows])
+        return found
+
+    @property
+    def has_importances(self) -> bool:
+        return bool(self.counts) and hasattr(self.learner, "importances")
+
+    def importances(self) -> Floats:
+        """Each column's share in what the columns do to the answers; all 0 if they do nothing."""
+        kept = self.attachments.get(IMPORTANCES)
+        if kept is not None and kept.shape == (len(self.schema.names),) and kept.dtype == float:
+            return kept.copy()
+        found: Floats = self._ability("importances")(self.schema.owners)
+        return found / (found.sum() or 1)
 
     def match_columns(self, batch: Batch) -> Match:
         """The batch's `new`, `absent` and `case_matched` columns. Nothing is learned."""
@@ -240,3 +269,8 @@ class Predictor:
             answers: NDArray[Any] = ask(self._to_answer(batch, match), *arguments)
             return answers
         return np.concatenate([ask(self._to_answer(b, match), *arguments) for b in batch.blocks()])
+
+
+def check_similar(count: int) -> None:
+    if not isinstance(count, int | np.integer) or not 1 <= count <= MAX_SIMILAR_ROWS:
+        raise InputError(f"ask for 1 to {MAX_SIMILAR_ROWS} similar rows, not {count!r}")

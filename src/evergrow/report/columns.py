@@ -26,8 +26,9 @@ def plot_relevance(
         names = [f"x{j}" for j in range(scores.size)] if names is None else list(names)
     else:
         model = trained_model(source)
-        scores = style.ask(model.learner, "relevance", "say which columns matter")
-        scores = model.schema.by_column(scores)
+        if not model.has_importances:
+            raise model.learner.unsupported("say which columns matter")
+        scores = model.importances()
         names = model.schema.names if names is None else list(names)
     if scores.shape != (len(names),) or top < 1:
         raise InputError(
@@ -35,7 +36,7 @@ def plot_relevance(
         )
     order = np.argsort(-scores, kind="stable")[:top]
     rest = f" (the top {top:,} of {len(names):,} columns)" if len(names) > top else ""
-    ax = style.prepared(ax, f"relevance{rest}", size=(6, 1.2 + 0.25 * len(order)))
+    ax = style.prepared(ax, f"importance{rest}", size=(6, 1.2 + 0.25 * len(order)))
     ax.barh(range(len(order)), scores[order], 0.7, color=style.ACCENT)
     ax.set_yticks(range(len(order)), [style.literal(names[j]) for j in order])
     ax.set_ylim(len(order) - 0.4, -0.6)

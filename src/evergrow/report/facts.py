@@ -83,16 +83,15 @@ def classes(model: Model, test: Assessment | None) -> list[Facts]:
 
 
 def columns(model: Model, test: Assessment | None) -> Facts | None:
-    """The columns by the model's own relevance or, failing that, by the test rows."""
-    if hasattr(model.learner, "relevance"):
-        scores = model.learner.relevance()
+    """The columns by the model's own importances or, failing those, by the test rows."""
+    if model.has_importances:
+        scores = model.importances()
     elif test:
         codes = np.unique(test.codes, return_inverse=True)[1]
         order, ranked = rank_columns(test.sample, codes, model.schema.categorical)
-        scores = ranked[np.argsort(order)]
+        scores = model.schema.by_column(np.nan_to_num(ranked[np.argsort(order)], posinf=1e100))
     else:
         return None
-    scores = model.schema.by_column(np.nan_to_num(scores, posinf=1e100))
     if not scores.max() > 0:
         return None
     order = np.argsort(-scores, kind="stable")

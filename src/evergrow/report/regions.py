@@ -82,8 +82,8 @@ def best_pair(model: Model, X: Floats, codes: Ints) -> list[int]:
         raise UnsupportedError("a map needs two number columns whose values vary")
     low, high = _bounds(X[:, usable])
     places = np.nan_to_num((X[:, usable] - low) / (high - low), nan=0.5).clip(0, 1)
-    if hasattr(model.learner, "relevance"):
-        merit = model.learner.relevance()[usable]
+    if model.has_importances:
+        merit: Any = model.importances()[model.schema.owners[usable]]
     else:
         merit = sum(
             np.sum(codes == c) * np.square(places[codes == c].mean(axis=0) - places.mean(axis=0))

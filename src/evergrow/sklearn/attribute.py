@@ -103,8 +103,7 @@ class IALClassifier(BatchClassifier):
     @property
     def feature_importances_(self) -> Floats:
         """Each column's share of the summed Single Discriminability."""
-        relevance = self._fitted().schema.by_column(self._learner.relevance())
-        return relevance / (relevance.sum() or 1.0)
+        return self._fitted().importances()
 
     @property
     def _learner(self) -> IALLearner:

@@ -154,6 +154,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise AttributeError("the model was fitted on columns without names")
         return np.array(schema.names, object)
 
+    @feature_names_in_.setter
+    def feature_names_in_(self, names: None) -> None:
+        # SHAP assigns None before it passes arrays, whose columns match by position in any case.
+        if names is not None:
+            raise AttributeError("feature_names_in_ cannot be set; call rename_columns")
+
     @property
     def n_neurons_(self) -> int:
         return self._fitted().learner.n_neurons
@@ -170,7 +176,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = True
+        takes = tags.input_tags
+        takes.allow_nan = takes.sparse = takes.string = takes.categorical = takes.dict = True
         return tags
 
     def _new_model(self) -> Model:

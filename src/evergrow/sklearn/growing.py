@@ -70,6 +70,14 @@ class GrowingRBFClassifier(Classifier):
     def n_trees_(self) -> int:
         return self._fitted().learner.n_trees
 
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the log loss that the model expects from shuffling one column.
+
+        It is worked out on each use, so that `fit` does not wait for it.
+        """
+        return self._fitted().importances()
+
     def predict_set(self, X: Any, coverage: float = 0.9, *, allow_absent: bool = False) -> Bools:
         """Shape (rows, classes): sets that hold the true class for about `coverage` of rows."""
         model, batch = self._question(X)
@@ -88,9 +96,16 @@ class GrowingRBFClassifier(Classifier):
         return model.worth_labelling(batch, allow_absent)
 
     def explain(self, X: Any, *, allow_absent: bool = False) -> Explanation:
-        """The neurons and columns behind each prediction; `explain(X)[i]` is row i as a dict."""
+        """What each column adds to each prediction; `explain(X)[i]` is row i as a dict."""
         model, batch = self._question(X)
         return model.explain(batch, allow_absent)
+
+    def similar_rows(
+        self, X: Any, count: int = 3, *, allow_absent: bool = False
+    ) -> list[list[dict[str, Any]]]:
+        """For each row, the nearest training rows, as dicts of `label`, `distance` and `row`."""
+        model, batch = self._question(X)
+        return model.similar_rows(batch, count, allow_absent)
 
     def retire_columns(self, names: Iterable[str]) -> Self:
         """Stop using the named columns. Later frames may have them or not."""

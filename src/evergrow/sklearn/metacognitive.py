@@ -114,6 +114,12 @@ class PBLMcRBFNClassifier(MetacognitiveClassifier):
         self.shuffle = shuffle
         self.random_state = random_state
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        # For whatever takes categories, scikit-learn rounds its blobs and still asks for 83%.
+        tags.classifier_tags.poor_score = True
+        return tags
+
 
 class McNNClassifier(MetacognitiveClassifier):
     """The metacognitive neural network, which tunes all its parameters by a Kalman filter.

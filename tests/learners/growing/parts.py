@@ -4,11 +4,13 @@ import numpy as np
 
 from evergrow.kernels.embedding import NUMBER
 from evergrow.kernels.leaves import Features
+from evergrow.kernels.scoring import FAST_TREES, KEPT, LONG, SLOW_GAUSSIANS
 from evergrow.learners.growing.gaussians.metric import Metric
 from evergrow.learners.growing.gaussians.network import Network, Neurons
 from evergrow.learners.growing.holdout import Holdout
 from evergrow.learners.growing.layer import Room
 from evergrow.learners.growing.objective import LogLoss
+from evergrow.learners.growing.predictor import Predictor
 from evergrow.learners.growing.table import Table
 from evergrow.learners.growing.trees.forest import Forest
 
@@ -66,3 +68,13 @@ def any_forest(trees=5, classes=3, depth=3, gain=1.0, seed=0):
     leaves = rng.normal(size=(trees, 2**depth, classes)).astype("f4")
     typical = np.array([0, 0, *statistics[[1, 6]]], float)
     return Forest(features, typical, questions, thresholds, leaves, np.array([gain]))
+
+
+def any_predictor(classes=3):
+    slots = {
+        LONG: [any_network(70, classes, 0.7), any_forest(9, classes, gain=0.4)],
+        KEPT: [any_network(5, classes, gain=0.0), any_forest(2, classes, seed=1)],
+        SLOW_GAUSSIANS: [any_network(3, classes, places=100, rotated=True, seed=2)],
+        FAST_TREES: [any_forest(4, classes, gain=0.1, seed=3)],
+    }
+    return Predictor(seeded().normal(size=classes).astype("f4")).with_slots(slots)

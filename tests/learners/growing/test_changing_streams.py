@@ -136,7 +136,8 @@ def test_a_late_column_of_noise_costs_nothing():
     learner.learn(noisy[600:4000], y[600:4000])
     without = accuracy(streamed(X[:4000], y[:4000]), X[4000:], y[4000:])
     assert accuracy(learner, noisy[4000:], y[4000:]) > without - 0.01
-    assert learner.relevance()[3] < 0.05
+    found = learner.importances(np.arange(learner.n_columns))
+    assert found[3] < 0.05 * found.sum()
 
 
 def test_no_change_is_noticed_in_a_long_steady_stream():

@@ -46,15 +46,16 @@ def test_rows_worth_labelling_are_those_it_gets_wrong():
 
 
 @both
-def test_noise_columns_get_little_relevance_and_little_blame(learn):
+def test_noise_columns_get_little_importance_and_little_blame(learn):
     X, y = blobs(1500, columns=2)
     X = np.hstack([X, np.random.default_rng(1).normal(size=(1500, 4))])
     learner = learn(X, y)
-    assert learner.relevance()[:2].sum() > 0.8
+    found = learner.importances(np.arange(6))
+    assert found[:2].sum() > 0.95 * found.sum()
     told = learner.explain(X[:100])
     effects = np.abs(told.column_effects).mean(axis=0)
     assert effects[:2].min() > 5 * effects[2:].max()
-    np.testing.assert_allclose(told.baseline + told.contributions.sum(axis=1), told.score)
+    np.testing.assert_allclose(told.baseline + told.column_effects.sum(1), told.score, atol=1e-3)
 
 
 @both
@@ -86,14 +87,6 @@ def test_repeated_measures_do_not_make_it_overconfident():
     right = accuracy(often, X[100:], y[100:])
     assert right > accuracy(once, X[100:], y[100:]) - 0.03
     assert often.probabilities(X[100:]).max(axis=1).mean() < right + 0.12
-
-
-def test_neurons_alone_leave_only_constants_in_the_baseline():
-    X, y = blobs(600)
-    answers = fitted(X, y, units="gaussians").answers()
-    told, (network,) = answers.explain(X[:50]), answers.predictor.layers
-    constants = answers.predictor.prior + network.gain * network.bias
-    np.testing.assert_allclose(told.baseline, constants[told.predicted], atol=1e-3)
 
 
 def test_trees_alone_know_what_is_novel_while_they_have_their_rows():

@@ -4,24 +4,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from evergrow.kernels.scoring import FAST_TREES, FITTED, KEPT, LONG, SLOTS, SLOW_GAUSSIANS
+from evergrow.kernels.scoring import FAST_TREES, FITTED, LONG, SLOTS, SLOW_GAUSSIANS
 from evergrow.learners.growing.ensemble import Ensemble
 from evergrow.learners.growing.mixing import Mixing
-from evergrow.learners.growing.predictor import Predictor
-from tests.learners.growing.parts import any_forest, any_network, seeded, untidy_rows
+from tests.learners.growing.parts import any_predictor, seeded, untidy_rows
 from tests.reference import growing as reference
 
 X, GAINS = untidy_rows(37), 0.1 + seeded().random(SLOTS)
-
-
-def any_predictor(classes=3):
-    slots = {
-        LONG: [any_network(70, classes, 0.7), any_forest(9, classes, gain=0.4)],
-        KEPT: [any_network(5, classes, gain=0.0), any_forest(2, classes, seed=1)],
-        SLOW_GAUSSIANS: [any_network(3, classes, places=100, rotated=True, seed=2)],
-        FAST_TREES: [any_forest(4, classes, gain=0.1, seed=3)],
-    }
-    return Predictor(seeded().normal(size=classes).astype("f4")).with_slots(slots)
 
 
 @pytest.mark.parametrize("classes", [1, 2, 4, 5])
@@ -61,8 +50,6 @@ def test_a_snapshot_shares_the_fitted_layers_and_is_safe_from_steps():
     assert snapshot.slots[:FITTED] == predictor.slots[:FITTED]
 
 
-def test_a_later_column_has_no_cell_in_the_neurons_and_no_relevance():
-    predictor = any_predictor()
-    (centres, classes), shares = predictor.neurons(4), predictor.relevance(GAINS, 4)
+def test_a_later_column_has_no_cell_in_the_neurons():
+    centres, classes = any_predictor().neurons(4)
     assert centres.shape == (78, 4) and len(classes) == 78 and np.isnan(centres[:, 3]).all()
-    assert shares.sum() == pytest.approx(1) and shares[3] == 0 < shares[:3].min()

@@ -37,8 +37,9 @@ def test_answers_speak_of_the_users_column(fitted):
     assert fitted.feature_names_in_.tolist() == list(explanation.columns) == ["dose", "seen"]
     assert np.abs(explanation.column_effects).mean(axis=0).argmax() == 1
     assert fitted.summary()["time_columns"] == {"seen": "date"}
-    for neuron in range(min(len(explanation.centres), 3)):
-        assert explanation.centre(neuron)["seen"].startswith("202")
+    assert explanation.reference["seen"].startswith("202")
+    assert fitted.similar_rows(frame[:1])[0][0]["row"]["seen"].startswith(str(frame.seen[0])[:10])
+    assert fitted.feature_importances_[1] > 0.9
     ial = IALClassifier().fit(*visits(120))
     assert (ial.feature_importances_.argmax(), len(ial.support_)) == (1, 2)
 

@@ -62,11 +62,10 @@ class IALLearner(ScaledLearner):
     def probabilities(self, X: Floats) -> Floats:
         return softmax(self.sharpness * self.scores(X))
 
-    def relevance(self) -> Floats:
-        """Each column's Single Discriminability."""
-        relevance = np.zeros(self.n_columns)
-        relevance[self.order] = self.discriminability
-        return relevance
+    def importances(self, owners: Ints) -> Floats:
+        """The summed Single Discriminability of each group of columns in `owners`."""
+        sums = np.bincount(owners[self.order], self.discriminability, owners.max() + 1)
+        return sums.astype(np.float64)
 
     def summary(self) -> dict[str, Any]:
         return {

@@ -7,33 +7,23 @@ import numpy as np
 from evergrow.arrays import Bools, Floats, Ints
 from evergrow.errors import UnsupportedError
 from evergrow.kernels.scoring import FITTED, LONG, SLOTS
+from evergrow.learners.growing.explaining import Explanation, explain
 from evergrow.learners.growing.gaussians.metric import plain_metric
 from evergrow.learners.growing.gaussians.novelty import relative_distances
 from evergrow.learners.growing.history import History
 from evergrow.learners.growing.holdout import row_hashes
+from evergrow.learners.growing.importance import importances
 from evergrow.learners.growing.mixing import Mixer
 from evergrow.learners.growing.objective import softmax
 from evergrow.learners.growing.predictor import Predictor
 from evergrow.learners.growing.reserve import Reserve
+from evergrow.learners.growing.similarity import Similar, similar_rows
 
 CLAIM = 2.0  # half the fitted output from which a class fully claims a row
 UNCLAIMED = 0.3  # what the lack of half that claim adds to the logarithm of a squared distance
 LANDMARKS = 1024  # rows of the reserve that stand in for neurons, where there are none
 YOUTH = 200  # rows, after which doubt counts for more than exploring
 EXPLORING, OUTLYING = 0.4, 0.25  # what novelty adds to doubt in youth, and always
-
-
-@dataclass(frozen=True)
-class Explanation:
-    """`baseline + contributions.sum(axis=1) == score`, the predicted class's score."""
-
-    predicted: Ints
-    score: Floats
-    baseline: Floats
-    centres: Floats  # (neurons, columns), raw values
-    classes: Ints
-    contributions: Floats  # (rows, neurons)
-    column_effects: Floats  # (rows, columns)
 
 
 @dataclass(frozen=True)
@@ -99,19 +89,11 @@ class Answers:
         worth: Floats = doubt * (1 - youth * jitter) + OUTLYING * np.clip(novel - 1, 0, 1)
         return worth
 
-    def explain(self, X: Floats) -> Explanation:
-        """A column's effect is what it adds to the predicted class's lead over the runner-up."""
-        scores, rows = self.scores(X), np.arange(len(X))
-        predicted, leads = scores.argmax(axis=1), np.zeros(scores.shape)
-        leads[rows, predicted] = 1
-        leads[rows, np.where(leads, -np.inf, scores).argmax(axis=1)] -= 1
-        contributions, effects = [np.zeros((len(X), 0))], np.zeros(X.shape)
-        for factor, layer in self.predictor.weighted(self.gains):
-            contributions.append(factor * layer.contributions(X, predicted))
-            if factor:
-                effects += factor * layer.effects(X, leads)
-        shares, score = np.hstack(contributions), scores[rows, predicted]
-        # What is left comes from the prior, the biases and the trees.
-        baseline = score - shares.sum(axis=1)
-        centres, classes = self.predictor.neurons(X.shape[1])
-        return Explanation(predicted, score, baseline, centres, classes, shares, effects)
+    def explain(self, X: Floats, classes: Ints | None = None) -> Explanation:
+        return explain(self.predictor, self.gains, X, classes)
+
+    def similar_rows(self, X: Floats, count: int) -> Similar:
+        return similar_rows(self.predictor, self.gains, self.reserve, self.categorical, X, count)
+
+    def importances(self, owners: Ints) -> Floats:
+        return importances(self.predictor, self.gains, self.reserve, owners)

@@ -37,17 +37,17 @@ class Layer(Protocol):
     def snapshot(self) -> Self:
         """A copy of all that steps change."""
 
-    def contributions(self, X: Floats, classes: Ints) -> Floats:
-        """Shape (rows, neurons): what each adds to a class's output, before the gain."""
-
     def effects(self, X: Floats, leads: Floats) -> Floats:
-        """Shape (rows, columns): what each cell adds to `outputs @ leads[row]`, before the gain."""
+        """For each row after the first, what its cells add to `outputs @ leads`, before the gain.
+
+        The amounts add up to the change from the first row. Both matrices are C-ordered float64.
+        """
+
+    def typical_cells(self) -> dict[int, float]:
+        """By column, the median or a common category of the rows that it was made from."""
 
     def cells_read(self) -> set[tuple[int, int]]:
         """Each column and category code that it tells from an unknown one; numbers have code -1."""
-
-    def relevance(self, n_columns: int) -> Floats:
-        """Each column's share in the layer."""
 
 
 class Grower(Protocol):

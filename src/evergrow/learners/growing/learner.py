@@ -13,10 +13,11 @@ from evergrow.kernels.scoring import FITTED, LONG, RECENT
 from evergrow.learners.base import Learner
 from evergrow.learners.base import Rows as Batches
 from evergrow.learners.growing import fitting
-from evergrow.learners.growing.answers import Answers, Explanation
+from evergrow.learners.growing.answers import Answers
 from evergrow.learners.growing.budget import Budget, confidences_for
 from evergrow.learners.growing.change import Changes
 from evergrow.learners.growing.ensemble import LEADING, SOME_SAY, Ensemble
+from evergrow.learners.growing.explaining import Explanation
 from evergrow.learners.growing.fitting import Fit, fit_layers
 from evergrow.learners.growing.gaussians.metric import as_rows
 from evergrow.learners.growing.history import History
@@ -25,6 +26,7 @@ from evergrow.learners.growing.mixing import NEAR, Mixing
 from evergrow.learners.growing.reserve import Reserve, Rows
 from evergrow.learners.growing.schedule import Schedule
 from evergrow.learners.growing.settings import GrowingSettings
+from evergrow.learners.growing.similarity import Similar
 from evergrow.learners.growing.steps import fresh_steps
 from evergrow.learners.growing.streaming import Runner
 from evergrow.learners.growing.weighing import ClassWeights, window_table
@@ -104,11 +106,14 @@ class GrowingLearner(Learner):
     def worth_labelling(self, X: Floats) -> Floats:
         return self.answers().worth_labelling(X)
 
-    def explain(self, X: Floats) -> Explanation:
-        return self.answers().explain(X)
+    def explain(self, X: Floats, classes: Ints | None = None) -> Explanation:
+        return self.answers().explain(X, classes)
 
-    def relevance(self) -> Floats:
-        return self.ensemble.predictor.relevance(self.answers().gains, self.n_columns)
+    def similar_rows(self, X: Floats, count: int) -> Similar:
+        return self.answers().similar_rows(X, count)
+
+    def importances(self, owners: Ints) -> Floats:
+        return self.answers().importances(owners)
 
     def neurons(self) -> tuple[Floats, Ints]:
         return self.ensemble.predictor.neurons(self.n_columns)

@@ -43,6 +43,10 @@ class Predictor:
     def networks(self) -> list[Network]:
         return [layer for layer in self.layers if isinstance(layer, Network)]
 
+    @property
+    def row_cost(self) -> int:
+        return ROW_COST * sum(layer.n_neurons + layer.n_trees for layer in self.layers)
+
     def weighted(self, gains: Floats) -> Iterator[tuple[float, Layer]]:
         """Each layer, after the factor on its outputs in the scores."""
         for gain, slot in zip(gains.tolist(), self.slots, strict=True):
@@ -70,26 +74,37 @@ class Predictor:
             classes.append(neurons.classes)
         return np.concatenate(centres), np.concatenate(classes)
 
-    def relevance(self, gains: Floats, n_columns: int) -> Floats:
-        """Each column's share in the fitted layers, by their gains. The shares add up to 1."""
-        shares = np.zeros(n_columns)
-        for factor, layer in self.weighted(gains * (np.arange(SLOTS) < FITTED)):
-            if factor:
-                shares += factor * layer.relevance(n_columns)
-        return shares / (shares.sum() or 1)
-
     def scores(self, X: Floats, gains: Floats) -> Floats:
         X, scores = as_rows(X), np.empty((len(X), len(self.prior)))
         arguments = self.arrays
         if len(X) == 1:  # a stream's usual call, where sharing out would be much of the cost
             _fill_scores(X, *arguments, gains, scores)
             return scores
-        cost = ROW_COST * sum(layer.n_neurons + layer.n_trees for layer in self.layers)
+        cost = self.row_cost
         share_out(len(X), cost, lambda rows: _fill_scores(X[rows], *arguments, gains, scores[rows]))
         return scores
 
+    def effects(self, X: Floats, gains: Floats, leads: Floats) -> Floats:
+        """As `Layer.effects`, for the scores."""
+        X, leads, effects = as_rows(X), as_rows(leads), np.zeros((len(leads), X.shape[1]))
+
+        def work(rows: slice) -> None:
+            some = np.vstack([X[0], X[1:][rows]])
+            for factor, layer in self.weighted(gains):
+                if factor:
+                    effects[rows] += factor * layer.effects(some, leads[rows])
+
+        share_out(len(leads), self.row_cost + ROW_COST * X.shape[1], work)
+        return effects
+
     def outputs(self, X: Floats, slot: int) -> Floats:
         return self.scores(X, np.eye(SLOTS)[slot])
+
+    @cached_property
+    def typical_cells(self) -> dict[int, float]:
+        """By column, from the first layer to read it. Gaussians lead: they count categories."""
+        layers = sorted(self.layers, key=lambda layer: not isinstance(layer, Network))
+        return dict(cell for layer in reversed(layers) for cell in layer.typical_cells().items())
 
     @cached_property
     def arrays(self) -> tuple[Any, Any, Singles]:

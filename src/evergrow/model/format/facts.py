@@ -25,6 +25,7 @@ from evergrow.model.format.description import (
 from evergrow.model.format.labels import read_label, write_label
 from evergrow.model.format.methods import METHOD, read_learner, write_learner
 from evergrow.model.model import Model
+from evergrow.model.predictor import IMPORTANCES
 from evergrow.model.schema import Schema
 from evergrow.model.settings import read_weights
 
@@ -112,6 +113,10 @@ MODEL = Record(
 def write_model(model: Model, predict_only: bool = False) -> Plain:
     schema, labels, weights = model.schema, model.labels, model.weights or {}
     text_columns = sorted(schema.categories)
+    learner = model.learner.predict_only() if predict_only else model.learner
+    attachments = dict(model.attachments)
+    if learner is not model.learner and model.has_importances:
+        attachments[IMPORTANCES] = model.importances()
     return {
         "model": {
             "method": model.method,
@@ -142,8 +147,8 @@ def write_model(model: Model, predict_only: bool = False) -> Plain:
         "declared_classes": [write_label(label) for label in labels.declared],
         "class_weight": [[write_label(c), weight] for c, weight in weights.items()] or None,
         "notes": json.loads(json.dumps(model.notes)),  # JSON only: arrays are attachments
-        "attachments": [{"name": name, "array": a} for name, a in model.attachments.items()],
-        "learner": write_learner(model.learner.predict_only() if predict_only else model.learner),
+        "attachments": [{"name": name, "array": a} for name, a in attachments.items()],
+        "learner": write_learner(learner),
     }
 
 

@@ -15,13 +15,11 @@ X = untidy_rows(21)
 
 @pytest.mark.parametrize("neurons", [1, TILE, 2 * TILE + 2])
 @pytest.mark.parametrize("rotated", [False, True])
-def test_outputs_and_each_neurons_part_in_them(neurons, rotated):
+def test_outputs(neurons, rotated):
     network = any_network(neurons, gain=0.5, places=neurons + TILE, rotated=rotated)
-    expected, classes = reference.network_outputs(network, X), np.arange(21) % 3
+    expected = reference.network_outputs(network, X)
     predictor = Predictor(np.zeros(3, "f4")).with_slots({LONG: [network]})
     assert_allclose(predictor.scores(X, np.ones(SLOTS)), 0.5 * expected, atol=1e-4)
-    summed = network.contributions(X, classes).sum(axis=1) + network.bias[classes]
-    assert_allclose(summed, expected[np.arange(21), classes], atol=1e-4)
 
 
 def test_neurons_come_back_from_their_tiles():
@@ -41,10 +39,20 @@ def test_the_most_neurons_fit_and_one_more_would_not(n_bytes):
     assert Network.most_neurons(Room(2, n_bytes), metric, 3, 3) == min(most, 2)
 
 
+@pytest.mark.parametrize("neurons", [0, 20, TILE + 6])
 @pytest.mark.parametrize("rotated", [False, True])
-def test_effects_add_up_to_the_change_from_a_row_of_medians(rotated):
-    network, leads = any_network(20, rotated=rotated), seeded().normal(size=(21, 3))
-    outputs, usual = (reference.network_outputs(network, x) for x in (X, np.zeros((1, 3))))
-    effects = network.effects(X, leads)
-    assert_allclose(effects.sum(axis=1), ((outputs - usual) * leads).sum(axis=1), atol=0.01)
-    assert not effects[np.isnan(X)].any()
+def test_effects_add_up_to_the_change_from_the_first_row(neurons, rotated):
+    network = any_network(neurons, places=2 * TILE + 1, rotated=rotated)
+    rows = np.vstack([[0.5, -1, 4], X, [0.5, -1, 4], [0.5001, -1, 4], [1e4, -1, 2]])
+    outputs, leads = reference.network_outputs(network, rows), seeded().normal(size=(24, 3))
+    effects, changes = network.effects(rows, leads), outputs[1:] - outputs[0]
+    assert_allclose(effects.sum(axis=1), (changes * leads).sum(axis=1), atol=1e-4)
+    assert not effects[rows[1:] == rows[0]].any()
+
+
+def test_a_neurons_change_is_shared_as_the_change_in_its_squared_distance():
+    network, rows = any_network(1), seeded().normal(size=(9, 3))
+    squares = np.square(network.metric.embed(rows) - network.points)
+    moves, effects = squares[1:] - squares[0], network.effects(rows, np.ones((8, 3)))
+    shares = moves / moves.sum(axis=1, keepdims=True)
+    assert_allclose(effects, shares * effects.sum(axis=1, keepdims=True), rtol=1e-3)

@@ -57,15 +57,24 @@ def test_every_copy_has_room_for_the_kernels_to_read_past_its_last_leaf():
         assert each.leaves.base.size >= each.leaves.size + FOUR - 1
 
 
-def test_effects_add_up_to_the_change_from_a_typical_row():
-    forest, leads = any_forest(9), seeded().normal(size=(len(X), 3))
-    outputs, usual = (reference.forest_outputs(forest, x) for x in (X, np.zeros((1, 3))))
-    expected = ((outputs - usual) * leads).sum(axis=1)
+@pytest.mark.parametrize(("classes", "depth"), [(1, 1), (3, 3), (9, 8)])
+def test_effects_add_up_to_the_change_from_the_first_row(classes, depth):
+    forest, leads = any_forest(9, classes, depth), seeded().normal(size=(len(X) - 1, classes))
+    outputs = reference.forest_outputs(forest, X)
+    expected = ((outputs[1:] - outputs[0]) * leads).sum(axis=1)
     assert_allclose(forest.effects(X, leads).sum(axis=1), expected, atol=1e-5)
 
 
-def test_a_column_whose_question_changes_no_leaf_has_no_effect_or_relevance():
-    questions, leaves = np.array([[0, 1]]), np.float32([[[0], [3], [0], [3]]])
-    forest = replace(any_forest(), questions=questions, thresholds=np.ones((1, 2)), leaves=leaves)
-    assert forest.relevance(3).tolist() == [0, 1, 0]
-    assert forest.effects(np.full((1, 3), 2.0), np.ones((1, 1))).tolist() == [[0, 3, 0]]
+def test_with_two_columns_effects_are_shapley_values_however_often_each_is_asked_about():
+    forest, (usual, row) = any_forest(9, 1, 6), np.array([[-1.0, 0.8, 0], [0.7, -0.9, 3]])
+    forest.questions[:] %= 2
+    corners = np.array([usual, [row[0], usual[1], 0], [usual[0], row[1], 0], row])
+    neither, first, second, both = reference.forest_outputs(forest, corners).ravel()
+    shapley = (first - neither + both - second) / 2, (second - neither + both - first) / 2, 0
+    assert_allclose(forest.effects(corners[[0, 3]], np.ones((1, 1)))[0], shapley, atol=1e-5)
+
+
+def test_the_typical_category_has_the_typical_statistics():
+    forest = any_forest()
+    forest.typical[:] = -np.inf, 0.5, *forest.features.table[[3, 8]]
+    assert forest.typical_cells() == {1: 0.5, 2: 2}

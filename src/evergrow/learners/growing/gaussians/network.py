@@ -6,13 +6,15 @@ from typing import Any, Self
 import numpy as np
 
 from evergrow.arrays import Floats, Ints, Singles
+from evergrow.kernels.effects import add_neuron_effects
+from evergrow.kernels.embedding import ABSENCE, NUMBER
+from evergrow.kernels.jit import without_dispatch
 from evergrow.kernels.tiles import TILE, Gaussians
 from evergrow.learners.growing.gaussians.metric import Metric
-from evergrow.learners.growing.gaussians.projection import aligned, from_tiles, responses, to_tiles
+from evergrow.learners.growing.gaussians.projection import aligned, from_tiles, to_tiles
 from evergrow.learners.growing.layer import Room
 
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
-WAYPOINTS = tuple(zip((_NODES + 1) / 2, _WEIGHTS / 2, strict=True))  # for integrating a gradient
+_add_neuron_effects = without_dispatch(add_neuron_effects)
 
 
 @dataclass(frozen=True)
@@ -111,36 +113,19 @@ class Network:
         arrays: Any = {key: x.copy() for key, x in vars(self).items() if key != "metric"}
         return replace(self, **arrays)
 
-    def contributions(self, X: Floats, classes: Ints) -> Floats:
-        weights = self.neurons.weights.T.astype(np.float64)
-        shares: Floats = self.responses(self.metric.embed(X)) * weights[classes]
-        return shares
-
-    def responses(self, Z: Singles) -> Singles:
-        return responses(Z, self.points, self.sharpness[: self.n_neurons])
-
     def effects(self, X: Floats, leads: Floats) -> Floats:
-        """The integrated gradient, along the straight way from a row of medians."""
-        metric, neurons, effects = self.metric, self.neurons, np.zeros(X.shape)
-        Z, slopes = metric.embed(X), np.zeros((len(X), metric.dimensions))
-        strengths = leads @ neurons.weights.T * neurons.sharpness * 2 * np.log(2)
-        centres = self.points
-        for way, share in WAYPOINTS:
-            points = (way * Z).astype(np.float32)
-            pulls = responses(points, centres, neurons.sharpness) * strengths
-            slopes += share * (pulls @ centres - pulls.sum(axis=1)[:, None] * points)
-        if metric.rotation is not None:
-            slopes = slopes @ metric.rotation.T
-        np.add.at(effects.T, metric.sources, (slopes * metric.unrotated().embed(X)).T)
+        metric, effects = self.metric, np.zeros((len(leads), X.shape[1]))
+        Z = metric.embed(X)
+        features = Z if metric.rotation is None else metric.unrotated().embed(X)
+        _add_neuron_effects(features, Z, self.arrays(0), leads, effects)
         return effects
+
+    def typical_cells(self) -> dict[int, float]:
+        metric = self.metric
+        told = (metric.codes != ABSENCE) & (metric.weights != 0)
+        cells = np.where(metric.codes == NUMBER, metric.centres, metric.codes)[told]
+        # Backwards, since a metric lists a column's commonest category first.
+        return dict(zip(metric.sources[told].tolist()[::-1], cells.tolist()[::-1], strict=True))
 
     def cells_read(self) -> set[tuple[int, int]]:
         return set(zip(self.metric.sources.tolist(), self.metric.codes.tolist(), strict=True))
-
-    def relevance(self, n_columns: int) -> Floats:
-        """By the squared distances between neurons."""
-        metric = self.metric
-        spread = metric.unrotated().embed(self.neurons.centres).var(axis=0)
-        if metric.rotation is not None:
-            spread *= np.square(metric.rotation).sum(axis=1)
-        return np.bincount(metric.sources, spread, n_columns) / (spread.sum() or 1)

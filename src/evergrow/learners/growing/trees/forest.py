@@ -6,9 +6,15 @@ from typing import Any, Self
 import numpy as np
 
 from evergrow.arrays import Floats, Ints, Singles
+from evergrow.kernels.effects import add_tree_effects
+from evergrow.kernels.jit import without_dispatch
 from evergrow.kernels.leaves import Features, Trees
 from evergrow.kernels.simd import FOUR
-from evergrow.learners.growing.trees.features import chosen, values_of
+from evergrow.learners.growing.trees.features import chosen
+
+TINY = 1e-30  # keeps 0 / 0 away
+
+_add_tree_effects = without_dispatch(add_tree_effects)
 
 
 @dataclass(eq=False)
@@ -72,9 +78,6 @@ class Forest:
     def snapshot(self) -> Self:
         return replace(self, gain=self.gain.copy())  # which copies the leaves
 
-    def contributions(self, X: Floats, classes: Ints) -> Floats:
-        return np.zeros((len(X), 0))
-
     def pruned(self) -> Self:
         """Without the features that no tree asks about."""
         used, questions = np.unique(self.questions, return_inverse=True)
@@ -82,20 +85,21 @@ class Forest:
         return replace(self, features=features, typical=self.typical[used], questions=questions)
 
     def effects(self, X: Floats, leads: Floats) -> Floats:
-        """A typical row's answers give way to the row's own, a level at a time, in each tree."""
-        values, effects = values_of(X, self.features), np.zeros(X.shape[::-1])
-        rows, classes = np.nonzero(leads)
-        bits = 1 << np.arange(self.questions.shape[1])[::-1]
-        for questions, thresholds, leaves in zip(
-            self.questions, self.thresholds, self.leaves, strict=True
-        ):
-            usual = self.typical[questions] > thresholds
-            changes = (values[questions] > thresholds[:, None]).astype(int) - usual[:, None]
-            path = usual @ bits + np.cumsum(np.vstack([0 * changes[0], changes * bits[:, None]]), 0)
-            steps = np.diff(leaves[path[:, rows], classes], axis=0) * leads[rows, classes]
-            for column, step in zip(self.features.sources[questions], steps, strict=True):
-                effects[column] += np.bincount(rows, step, len(X))
-        return effects.T
+        effects = np.zeros((len(leads), X.shape[1]))
+        _add_tree_effects(X, self.arrays(0), leads, effects)
+        return effects
+
+    def typical_cells(self) -> dict[int, float]:
+        """A column's typical category is the one whose statistics lie nearest to their medians."""
+        sources, starts, sizes, _, table = self.features
+        numbers = (sizes == 0) & np.isfinite(self.typical)  # else most cells were missing
+        cells = dict(zip(sources[numbers].tolist(), self.typical[numbers].tolist(), strict=True))
+        for column in np.unique(sources[sizes > 1]).tolist():
+            own = np.flatnonzero(sources == column)
+            statistics = table[starts[own, None] + np.arange(1, sizes[own].min())]
+            gaps = np.abs(statistics - self.typical[own, None])
+            cells[column] = (gaps / (gaps.max(axis=1, keepdims=True) + TINY)).sum(axis=0).argmin()
+        return cells
 
     def cells_read(self) -> set[tuple[int, int]]:
         sources, starts, sizes, fills, table = self.features
@@ -103,12 +107,3 @@ class Forest:
         codes, told = np.arange(len(table)) - starts[owners] - 1, table != fills[owners]
         cells = set(zip(sources[owners[told]].tolist(), codes[told].tolist(), strict=True))
         return cells | {(source, -1) for source in sources.tolist()}
-
-    def relevance(self, n_columns: int) -> Floats:
-        """By how much the leaves differ across each question."""
-        shares, (trees, _, classes) = np.zeros(n_columns), self.leaves.shape
-        for level, questions in enumerate(self.questions.T):
-            halves = self.leaves.reshape(trees, 1 << level, 2, -1, classes).mean(axis=3)
-            gaps = np.square(np.diff(halves, axis=2)).mean(axis=(1, 2, 3))
-            shares += np.bincount(self.features.sources[questions], gaps, n_columns)
-        return shares / (shares.sum() or 1)

@@ -1,0 +1,75 @@
+"""The reserve's rows that lie nearest to a row, in the model's own metric."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from evergrow.arrays import Bools, Floats, Ints, Singles
+from evergrow.errors import UnsupportedError
+from evergrow.learners.growing.explaining import effect_sizes
+from evergrow.learners.growing.gaussians.metric import EXTRA_FEATURES, Metric, plain_metric
+from evergrow.learners.growing.gaussians.network import Network
+from evergrow.learners.growing.gaussians.projection import squared_distances
+from evergrow.learners.growing.predictor import Predictor
+from evergrow.learners.growing.reserve import Reserve
+
+SAMPLE = 1024  # rows of the reserve that make a metric, where there are only trees
+QUERIES, CANDIDATES = 256, 8192  # rows compared at a time, to bound the matrix of distances
+
+
+class Similar(NamedTuple):
+    """Nearest first."""
+
+    X: Floats  # (rows, count, columns)
+    y: Ints  # (rows, count)
+    distances: Floats
+
+
+def similar_rows(
+    predictor: Predictor,
+    gains: Floats,
+    reserve: Reserve | None,
+    categorical: Bools,
+    X: Floats,
+    count: int,
+) -> Similar:
+    """`count` for each row, or all if there are fewer."""
+    if reserve is None:
+        raise UnsupportedError(
+            "this model was saved for prediction only and has no rows to show; use the full model"
+        )
+    rows = reserve.rows
+    metric, count = _metric(predictor, gains, categorical, rows.X), min(count, len(rows))
+    Z = metric.embed(X)
+    squares, places = np.full((len(X), count), np.inf, "f4"), np.zeros((len(X), count), np.int64)
+    for first in range(0, len(rows), CANDIDATES):
+        points = metric.embed(rows.X[first : first + CANDIDATES])
+        for start in range(0, len(X), QUERIES):
+            some = slice(start, start + QUERIES)
+            _keep_nearest(squares[some], places[some], squared_distances(Z[some], points), first)
+    return Similar(rows.X[places], rows.y[places], np.sqrt(squares, dtype=np.float64))
+
+
+def _keep_nearest(squares: Singles, places: Ints, new: Singles, first: int) -> None:
+    """Merge the distances to the rows from `first` on into the nearest so far, in place."""
+    count = min(squares.shape[1], new.shape[1])
+    best = np.argpartition(new, count - 1, axis=1)[:, :count]
+    both = np.hstack([squares, np.take_along_axis(new, best, axis=1)])
+    order = np.argsort(both, axis=1, kind="stable")[:, : squares.shape[1]]
+    squares[:] = np.take_along_axis(both, order, axis=1)
+    places[:] = np.take_along_axis(np.hstack([places, first + best]), order, axis=1)
+
+
+def _metric(predictor: Predictor, gains: Floats, categorical: Bools, X: Floats) -> Metric:
+    """That of the Gaussians with most say. Trees have none, so columns weigh by their effects."""
+    if networks := [pair for pair in predictor.weighted(gains) if isinstance(pair[1], Network)]:
+        network = max(networks, key=lambda pair: pair[0])[1]
+        assert isinstance(network, Network)
+        return network.metric
+    sample, n_columns = X[:: len(X) // SAMPLE + 1], X.shape[1]
+    metric = plain_metric(sample, categorical, np.ones(n_columns, bool), n_columns + EXTRA_FEATURES)
+    sizes = effect_sizes(predictor, gains, sample)[metric.sources]
+    if not sizes.any():
+        return metric
+    return replace(metric, weights=np.sqrt(sizes / sizes.sum()).astype(np.float32))
