@@ -1,4 +1,4 @@
-"""The reserve's rows that lie nearest to a row, in the model's own metric."""
+"""The reserve's rows that lie nearest to a row, in the columns that move the answers."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -9,12 +9,12 @@ from evergrow.arrays import Bools, Floats, Ints, Singles
 from evergrow.errors import UnsupportedError
 from evergrow.learners.growing.explaining import effect_sizes
 from evergrow.learners.growing.gaussians.metric import EXTRA_FEATURES, Metric, plain_metric
-from evergrow.learners.growing.gaussians.network import Network
 from evergrow.learners.growing.gaussians.projection import squared_distances
 from evergrow.learners.growing.predictor import Predictor
 from evergrow.learners.growing.reserve import Reserve
 
-SAMPLE = 1024  # rows of the reserve that make a metric, where there are only trees
+SAMPLE = 1024  # rows of the reserve that make the metric
+SQUASH = 1.0  # so that one far cell does not outweigh all the others
 QUERIES, CANDIDATES = 256, 8192  # rows compared at a time, to bound the matrix of distances
 
 
@@ -62,14 +62,10 @@ def _keep_nearest(squares: Singles, places: Ints, new: Singles, first: int) -> N
 
 
 def _metric(predictor: Predictor, gains: Floats, categorical: Bools, X: Floats) -> Metric:
-    """That of the Gaussians with most say. Trees have none, so columns weigh by their effects."""
-    if networks := [pair for pair in predictor.weighted(gains) if isinstance(pair[1], Network)]:
-        network = max(networks, key=lambda pair: pair[0])[1]
-        assert isinstance(network, Network)
-        return network.metric
+    """Columns weigh by their effects. The Gaussians' metric would ignore what the trees know."""
     sample, n_columns = X[:: len(X) // SAMPLE + 1], X.shape[1]
     metric = plain_metric(sample, categorical, np.ones(n_columns, bool), n_columns + EXTRA_FEATURES)
     sizes = effect_sizes(predictor, gains, sample)[metric.sources]
     if not sizes.any():
         return metric
-    return replace(metric, weights=np.sqrt(sizes / sizes.sum()).astype(np.float32))
+    return replace(metric, squash=SQUASH, weights=np.sqrt(sizes / sizes.sum()).astype(np.float32))

@@ -7,7 +7,6 @@ from evergrow.learners.growing.gaussians.projection import (
     Basis,
     Projection,
     factorise,
-    responses,
     solve,
     squared_distances,
 )
@@ -20,9 +19,9 @@ from tests.reference import growing as reference
 def test_responses_and_distances(neurons, dimensions):
     rng = seeded()
     Z, centres = (rng.normal(size=(n, dimensions)).astype("f4") for n in (21, neurons))
-    sharpness = rng.uniform(0.01, 2, neurons).astype("f4")
+    sharpness = rng.uniform(0.01, 2)
     expected = reference.responses(Z, centres, sharpness)
-    assert_allclose(responses(Z, centres, sharpness), expected, rtol=2e-5, atol=1e-9)
+    assert_allclose(Basis(centres, sharpness).responses(Z)[:, :-1], expected, rtol=2e-5, atol=1e-9)
     squares = reference.squared_distances(Z, centres)
     assert_allclose(squared_distances(Z, centres), squares, rtol=1e-5)
 

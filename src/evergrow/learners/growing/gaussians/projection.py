@@ -44,11 +44,6 @@ def from_tiles(tiles: Singles, count: int) -> Singles:
     return tiles.transpose(0, 2, 1).reshape(len(tiles) * TILE, tiles.shape[1])[:count]
 
 
-def responses(Z: Singles, centres: Singles, sharpness: Singles) -> Singles:
-    """Shape (rows, neurons)."""
-    return _filled(Z, to_tiles(centres), to_tiles(sharpness[:, None]).ravel())[:, : len(centres)]
-
-
 def squared_distances(Z: Singles, centres: Singles) -> Singles:
     return _filled(Z, to_tiles(centres), np.zeros(0, np.float32))[:, : len(centres)]
 
