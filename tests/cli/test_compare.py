@@ -7,9 +7,13 @@ def test_every_method_is_scored_on_one_table(shell):
     shell.write("trees.csv", shell.trees())
     result = shell.json("compare trees.csv --folds 2")
     methods = result["tables"][0]["methods"]
-    assert list(methods) == [*METHODS, "svm"]
+    assert list(methods) == [*METHODS, "svm", "logistic", "boosting"]
     assert all(of["accuracy"] > 0.9 and of["seconds"] > 0 for of in methods.values())
     assert methods["pbl"]["rows_used"] < methods["svm"]["rows_used"] == 20
+    assert all(min(of["roc_auc"], of["average_precision"]) > 0.9 for of in methods.values())
+    assert [name for name, of in methods.items() if not (of["log_loss"] or of["brier"])] == ["svm"]
+    assert methods["boosting"]["trees"] > methods["logistic"]["trees"] == 0
+    assert result["tables"][0]["majority_accuracy"] == 0.5
     assert result["rank_test"] is None
 
 
@@ -18,7 +22,9 @@ def test_the_splits_are_those_of_evaluate(shell):
     shell.write("trees.csv", rows)
     options = "trees.csv --method pbl --holdout 0.5 --seed 3"
     compared = shell.json(f"compare {options}")["tables"][0]["methods"]["pbl"]
-    assert compared["accuracy"] == shell.json(f"evaluate {options}")["accuracy"] < 1
+    evaluated = shell.json(f"evaluate {options}")
+    for name in ("accuracy", "log_loss", "brier", "roc_auc", "average_precision"):
+        assert compared[name] == evaluated[name] != 1
 
 
 def test_a_table_that_mcnn_refuses_stays_out_of_the_rank_test(shell):

@@ -7,6 +7,9 @@ def test_with_and_without_data(trained):
     trained.write("test.csv", trained.trees(("ash", "birch", "birch", "cedar"), seed=2))
     result = trained.json(f"report m.evg {Path('test.csv').resolve()} -o r.html --title Trees")
     assert (result["rows"], result["accuracy"]) == (40, 0.75)
+    evaluated = trained.json("evaluate m.evg test.csv")
+    for name in ("majority_accuracy", "log_loss", "brier", "roc_auc", "average_precision"):
+        assert result[name] == evaluated[name] > 0
     page = Path("r.html").read_text("utf-8")
     assert "<h1>Trees</h1>" in page
     assert "test.csv" in page

@@ -4,6 +4,7 @@ import pytest
 
 from evergrow.errors import LimitError
 from evergrow.evaluation import svm
+from evergrow.evaluation.baselines import BASELINES
 from evergrow.evaluation.comparison import Answers, compare, contender
 from evergrow.model import Batch
 
@@ -26,13 +27,26 @@ def test_contenders_never_see_test_labels_and_a_late_refusal_voids_the_score():
     assert (results["b"].trials, results["b"].refusal) == ([], "too many rows")
 
 
-def test_the_svm_reads_categories_by_name_and_fills_missing_cells():
+@pytest.mark.parametrize("name", BASELINES)
+def test_a_baseline_reads_categories_by_name_and_takes_missing_cells(name):
     def batch(colours):
         frame = pd.DataFrame({"colour": colours, "size": [np.nan, 1.0] * (len(colours) // 2)})
         return [Batch.from_data(frame, [colour == "red" for colour in colours])]
 
-    parts = [(batch(["red"] * 6 + ["blue"] * 6), batch(["blue", "blue", "red", "red"]))]
-    assert compare({"svm": contender("svm")}, parts)["svm"].mean("accuracy") == 1
+    parts = [(batch(["red"] * 12 + ["blue"] * 12), batch(["blue", "blue", "red", "red"]))]
+    assert compare({name: contender(name)}, parts)[name].mean("accuracy") == 1
+
+
+@pytest.mark.parametrize("name", ["logistic", "boosting"])
+@pytest.mark.parametrize("telling", ["town", "gap"])
+def test_a_baseline_learns_from_many_categories_and_from_gaps(name, telling):
+    random = np.random.default_rng(0)
+    town, gap = random.integers(400, size=3000), random.random(3000) < 0.5
+    size = np.where(gap, np.nan, random.random(3000))
+    frame = pd.DataFrame({"town": [f"t{n}" for n in town], "size": size, "empty": np.nan})
+    table = Batch.from_data(frame, town % 2 if telling == "town" else gap)
+    parts = [([table.take(slice(2500))], [table.take(slice(2500, None))])]
+    assert compare({name: contender(name)}, parts)[name].mean("accuracy") > 0.95
 
 
 def test_the_search_finds_the_narrow_kernel_that_a_chessboard_needs(monkeypatch):

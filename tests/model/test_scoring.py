@@ -99,6 +99,13 @@ def test_a_class_had_probability_0_before_it_had_a_column():
     assert tally.summary() | {"log_loss": 0} == pytest.approx(expected)
 
 
+def test_columns_may_come_in_any_order():
+    truth, probabilities, _ = answers(100, 3)
+    tally = Tally()
+    tally.add(truth, probabilities[:, [2, 0, 1]], codes=[2, 0, 1])
+    assert tally.summary() == pytest.approx(by_sklearn(truth, probabilities, None))
+
+
 def test_what_is_undefined_is_null():
     tally = Tally()
     assert set(tally.summary().values()) == {0, None}

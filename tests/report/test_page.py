@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import metrics
 
 from evergrow import GrowingRBFClassifier
 from evergrow.errors import InputError
@@ -57,6 +58,39 @@ def test_every_method(method, wine, page_of):
 def test_without_data_only_a_streamed_model_has_an_accuracy(wine, streamed, page_of):
     assert "right while learning" in page_of(streamed).text
     assert "Not measured here" in page_of(GrowingRBFClassifier().fit(*wine)).text
+
+
+@pytest.mark.parametrize(("cut", "lopsided"), [(0, False), (1.8, True)])
+def test_the_first_figure_suits_the_balance_of_the_classes(cut, lopsided, page_of):
+    X, luck = np.split(np.random.default_rng(0).normal(size=(800, 2)), 2, axis=1)
+    y = np.where(X + luck > cut, "late", "fine").ravel()
+    model = GrowingRBFClassifier().fit(X[:400], y[:400])
+    X, y, rarer = X[400:], y[400:], model.model_.class_counts.argmin()
+    sought, chances = y == model.classes_[rarer], model.predict_proba(X)[:, rarer]
+    text, precision = page_of(model, X, y).text, metrics.average_precision_score(sought, chances)
+    tiles = text[: text.index("How good is it?")]
+    assert (f"{sought.mean():.1%} by chance{precision:.1%}" in tiles) == lopsided
+    assert (f"{model.score(X, y):.1%}" in tiles) != lopsided
+    assert (text.index("ROC AUC") < text.index("How often is it right?")) == lopsided
+    assert f"ROC AUC is {metrics.roc_auc_score(sought, chances):.3f}" in text
+    assert f"log loss is {metrics.log_loss(sought, chances):.3f}" in text
+    assert ("right while learning" in page_of(model.partial_fit(X, y)).text) != lopsided
+
+
+def test_only_rows_that_were_decided_on_are_in_the_chart_of_decisions(wine, page_of):
+    X, y = wine
+    model = GrowingRBFClassifier().fit(X[:100], y[:100])
+    assert "with each row" not in page_of(model).text
+    assert "with each row" in page_of(model.partial_fit(X[100:], y[100:])).text
+    assert sum(way["rows"] for way in facts.strategies(model.model_)) == 78
+    model.model_.learner.tallies.note_dropped(10)
+    assert "with each row" not in page_of(model).text
+
+
+@pytest.mark.parametrize("units", ["gaussians", "trees"])
+def test_the_page_describes_only_what_the_model_has(wine, units, page_of):
+    text = page_of(GrowingRBFClassifier(units=units).fit(*wine)).text
+    assert ("called trees" in text) == (units == "trees") != ("called neurons" in text)
 
 
 def test_the_training_rows_promise_nothing(wine, streamed, page_of):

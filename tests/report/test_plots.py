@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.colors import to_rgb
+from sklearn import metrics
 
 from evergrow import ELMClassifier, GrowingRBFClassifier, IALClassifier, PBLMcRBFNClassifier, report
 from evergrow.errors import InputError, UnsupportedError
@@ -73,6 +74,28 @@ def test_confusion_of_a_model(streamed, wine, ax):
         report.plot_confusion(streamed, ax=ax)
 
 
+def test_curves_enclose_their_measures(ax):
+    X, luck = np.split(np.random.default_rng(0).normal(size=(20_000, 2)), 2, axis=1)
+    y = (X + luck > 1).ravel()
+    model = GrowingRBFClassifier().fit(X[:200], y[:200])
+    chances = model.predict_proba(X)[:, 1]
+    alarms, found = report.plot_roc(model, X, y, ax=ax).lines[-1].get_data()
+    assert np.trapezoid(found, alarms) == pytest.approx(metrics.roc_auc_score(y, chances), abs=1e-3)
+    assert len(found) < 1000
+    found, right = report.plot_precision_recall(model, X, y, ax=ax).lines[-1].get_data()
+    expected = metrics.average_precision_score(y, chances)
+    assert np.diff(found) @ right[1:] == pytest.approx(expected, abs=2e-3)
+    with pytest.raises(InputError, match="two or more classes"):
+        report.plot_roc(model, X[y], y[y], ax=ax)
+
+
+def test_the_record_starts_where_fit_ended(wine, ax):
+    X, y = wine
+    model = GrowingRBFClassifier().fit(X[:100], y[:100]).partial_fit(X[100:], y[100:])
+    assert report.plot_neurons(model, ax=ax).lines[0].get_xdata()[0] == 100
+    assert report.plot_strategies(model, ax=ax).patches[0].get_data().edges[0] == 100
+
+
 def test_reliability(ax):
     report.plot_reliability(reliability([0.55, 0.55, 0.95], [True, False, True]), ax=ax)
     assert ax.collections[0].get_offsets().tolist() == [[0.55, 0.5], [0.95, 1]]
@@ -121,12 +144,15 @@ def test_regions_choose_the_telling_pair(ax):
     assert {ax.get_xlabel(), ax.get_ylabel()} == {"x1", "x4"}
 
 
-@pytest.mark.parametrize("kind", ["confusion", "relevance", "regions", "ranks"])
+@pytest.mark.parametrize("kind", ["confusion", "relevance", "regions", "ranks", "roc"])
 def test_users_text_is_drawn_as_it_is(kind, ax):
     if kind == "confusion":
         report.plot_confusion(confusion(AWKWARD, AWKWARD), ax=ax)
     elif kind == "relevance":
         report.plot_relevance([1, 2, 3, 4], AWKWARD, ax=ax)
+    elif kind == "roc":
+        model = GrowingRBFClassifier().fit(np.eye(4), AWKWARD)
+        report.plot_roc(model, np.eye(4), AWKWARD, ax=ax)
     elif kind == "ranks":
         report.plot_critical_difference(friedman(np.eye(4)), AWKWARD, ax=ax)
     else:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from evergrow.cli.evaluate import check_choices, split
+from evergrow.cli.evaluate import scores_for
 from evergrow.cli.learning import print_notes, skipped_facts, with_reasons
-from evergrow.cli.options import json_option, label_case_option, with_options
+from evergrow.cli.options import json_option, label_case_option
 from evergrow.cli.paths import TABLE
 from evergrow.cli.printing import (
     listing,
@@ -23,16 +23,17 @@ from evergrow.cli.printing import (
     say,
 )
 from evergrow.cli.reading import Reading, reading_options
-from evergrow.cli.scores import SPLIT_OPTIONS
+from evergrow.cli.scores import OF_PROBABILITIES, cells, wordings
+from evergrow.cli.splitting import check_choices, split, table_split_options, twins_fact
 from evergrow.errors import InputError
 from evergrow.learners import METHODS
 
 if TYPE_CHECKING:
     from evergrow.evaluation.comparison import Contender
-    from evergrow.evaluation.protocols import LabelledRows
+    from evergrow.evaluation.rows import LabelledRows
     from evergrow.evaluation.splits import Split
 
-CHOICES = (*METHODS, "svm")
+CHOICES = (*METHODS, "svm", "logistic", "boosting")
 
 
 def parse_methods(text: str) -> list[str]:
@@ -53,8 +54,7 @@ def parse_methods(text: str) -> list[str]:
     metavar="NAME",
     help=f"Repeat it, or list several with commas: {', '.join(CHOICES)}.  [default: all]",
 )
-@with_options(SPLIT_OPTIONS[:-1])
-@click.option("--no-group", is_flag=True, help="Split by row, even if ids are repeated.")
+@table_split_options
 @click.option("--seed", type=click.IntRange(0, 2**32), default=0, help="Seed for random choices.")
 @reading_options
 @label_case_option
@@ -62,15 +62,17 @@ def parse_methods(text: str) -> list[str]:
 def command(
     files: tuple[str, ...],
     methods: tuple[list[str], ...],
+    positive: str | None,
     seed: int,
     reading: Reading,
     label_case: Any,
     as_json: bool,
     **splitting: Any,
 ) -> None:
-    """Try evergrow's methods and a searched SVM on the same splits of each table.
+    """Try evergrow's methods and three baselines on the same splits of each table.
 
-    With several tables, Friedman's test says whether the methods' ranks really differ.
+    The baselines are scikit-learn's SVM, logistic regression and boosted trees. With several
+    tables, Friedman's test says whether the methods' ranks really differ.
     """
     from evergrow.evaluation.comparison import contender, warm_up
 
@@ -80,7 +82,7 @@ def command(
     # A slip in the last table must not wait for the work on all the others.
     with ExitStack() as stack:
         tables = [
-            stack.enter_context(prepared(path, reading, label_case, seed, splitting))
+            stack.enter_context(prepared(path, reading, label_case, seed, positive, splitting))
             for path in distinct_files(files)
         ]
         warm_up(contenders)
@@ -107,11 +109,17 @@ def distinct_files(files: tuple[str, ...]) -> list[str]:
 
 @contextmanager
 def prepared(
-    path: str, reading: Reading, label_case: Any, seed: int, splitting: dict[str, Any]
+    path: str,
+    reading: Reading,
+    label_case: Any,
+    seed: int,
+    positive: str | None,
+    splitting: dict[str, Any],
 ) -> Iterator[tuple["LabelledRows", list["Split"], dict[str, Any]]]:
     with reading.open(path) as table:
         try:
             rows, splits, how = split(table, reading, label_case, seed, **splitting)
+            how["positive"] = scores_for(rows.class_weights, positive, None).positive
         except InputError as error:
             named = table.name in str(error)
             raise type(error)(str(error) if named else f"{table.name}: {error}") from error
@@ -130,10 +138,13 @@ def measure(
 
     done, total = count(1), len(splits) * len(contenders)
     with progress(facts["table"]) as advance:
-        results = compare(contenders, parts_of(rows, splits), lambda: advance(next(done) / total))
+        parts, positive = parts_of(rows, splits), facts["positive"]
+        results = compare(contenders, parts, lambda: advance(next(done) / total), positive)
     if all(result.refusal for result in results.values()):
         raise InputError(f"{facts['table']}: {next(iter(results.values())).refusal}")
-    return facts | {"methods": {name: result.summary() for name, result in results.items()}}
+    methods = {name: result.summary() for name, result in results.items()}
+    guessing = next(of["majority_accuracy"] for of in methods.values() if not of["refused"])
+    return facts | {"majority_accuracy": guessing, "methods": methods}
 
 
 def rank_test(results: list[dict[str, Any]], names: list[str]) -> dict[str, Any] | None:
@@ -152,23 +163,33 @@ def print_result(result: dict[str, Any]) -> None:
     facts = {name: result[name] for name in ("table", "protocol", "target", "group")}
     facts |= {"rows": f"{result['rows']:,}", "ignored": with_reasons(result["ignored"])}
     facts |= skipped_facts(result["skipped"], result["bad_rows"])
+    facts |= {"twins": twins_fact(result["twins"]), "positive class": result["positive"]}
+    facts["guessing the commonest"] = percent(result["majority_accuracy"])
     print_facts({name: value for name, value in facts.items() if value})
     say()
-    header = ["method", "accuracy", "+/-", "balanced", "+/-", "neurons", "rows used", "seconds"]
     methods = result["methods"].items()
-    print_table(header, [[name, *cells(of)] for name, of in methods if not of["refused"]])
+    scored = [(name, of) for name, of in methods if not of["refused"]]
+    header = ["method", "accuracy", "+/-", "balanced", "+/-", *wordings(OF_PROBABILITIES)]
+    print_table(header, [[name, *quality(of)] for name, of in scored])
+    say()
+    header = ["method", "neurons", "trees", "rows used", "seconds"]
+    print_table(header, [[name, *cost(of)] for name, of in scored])
     for name, of in methods:
         if of["refused"]:
             say(f"{name} refused: {of['refused']}")
     say()
 
 
-def cells(of: dict[str, Any]) -> list[str]:
+def quality(of: dict[str, Any]) -> list[str]:
     shares = [
         part[name] for name in ("accuracy", "balanced_accuracy") for part in (of, of["spread"])
     ]
-    counts = [f"{of[name]:,.0f}" for name in ("neurons", "rows_used")]
-    return [*map(percent, shares), *counts, f"{of['seconds']:.3f}"]
+    return [*map(percent, shares), *cells(of, OF_PROBABILITIES)]
+
+
+def cost(of: dict[str, Any]) -> list[str]:
+    counts = [f"{of[name]:,.0f}" for name in ("neurons", "trees", "rows_used")]
+    return [*counts, f"{of['seconds']:.3f}"]
 
 
 def print_ranks(test: dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """evergrow evaluate"""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,19 +12,31 @@ from evergrow.cli.options import allow_absent_option, json_option, label_case_op
 from evergrow.cli.paths import TABLE, is_table
 from evergrow.cli.printing import listing, note, print_json, progress
 from evergrow.cli.reading import Reading, reading_options, weight_option
-from evergrow.cli.scores import print_scores, split_options
+from evergrow.cli.scores import print_scores
+from evergrow.cli.splitting import check_choices, split, table_split_options, twins_fact
 
 if TYPE_CHECKING:
-    from evergrow.evaluation import Split
-    from evergrow.evaluation.protocols import LabelledRows
-    from evergrow.tables import Table
+    from evergrow.evaluation.scores import Scores
+    from evergrow.model import Batch, Model
 
 
 @click.command("evaluate")
 @click.argument("files", metavar="[MODEL] DATA", type=TABLE, nargs=-1, required=True)
-@split_options
-@click.option("--no-group", is_flag=True, help="Split by row, even if ids are repeated.")
+@table_split_options
+@click.option(
+    "--threshold",
+    type=float,
+    metavar="P",
+    help="Answer the positive class whenever its probability is at least this.",
+)
 @click.option("--test-then-train", is_flag=True, help="Predict each row in turn, then learn it.")
+@click.option(
+    "--label-delay",
+    "delay",
+    type=click.IntRange(0, 2**31),
+    metavar="ROWS",
+    help="With --test-then-train, hold each label back for this many rows.",
+)
 @method_options_without_delay
 @allow_absent_option
 @weight_option
@@ -33,7 +46,9 @@ if TYPE_CHECKING:
 def command(
     files: tuple[str, ...],
     positive: str | None,
+    threshold: float | None,
     test_then_train: bool,
+    delay: int | None,
     method: Method,
     allow_absent: bool,
     reading: Reading,
@@ -43,36 +58,48 @@ def command(
 ) -> None:
     """Cross-validate a method on DATA, or test a saved MODEL on it. No file is changed."""
     from evergrow.evaluation.protocols import score_model, score_splits, score_stream
+    from evergrow.evaluation.streams import tell_delay
     from evergrow.model import load
+    from evergrow.model.threshold import check_threshold
 
     saved = len(files) > 1 and not is_table(Path(files[0]))
     if len(files) == 1 and files[0].endswith(".evg"):
         raise click.UsageError("Missing argument 'DATA' after the model.")
     check_choices(saved, test_then_train, splitting)
+    if delay is not None and not test_then_train:
+        raise click.UsageError("--label-delay is for --test-then-train; or split with --in-order.")
+    if threshold is not None:
+        check_threshold(threshold)
     model = load(Path(files[0])) if saved else method.create()
     if saved:
         method.check_matches(model)
     model.label_case = label_case
+    if delay is not None:
+        tell_delay(model, delay)
+    delay = delay or getattr(model.settings, "label_delay", None) or 0
     how: dict[str, Any]
     with reading.open(files[saved:]) as table, progress("Evaluating") as advance:
         if saved or test_then_train:
             layout = reading.layout_for(table, model) if saved else reading.layout(table)
             batches = Watched(table, table.batches(layout), advance)
+            scores = scores_for_model(model, batches, positive, threshold)
             if test_then_train:
-                scores, protocol = score_stream(model, batches), "test-then-train"
+                score_stream(model, batches, delay, scores)
+                how = {"protocol": "test-then-train", "label_delay": delay}
             else:
-                scores, protocol = score_model(model, batches, allow_absent), "saved model"
-            how = {
-                "protocol": protocol,
+                score_model(model, batches, allow_absent, scores)
+                how = {"protocol": "saved model"}
+            how |= {
                 "target": layout.target,
                 "weight": layout.weight,
                 "ignored": layout.ignored,
             }
         else:
             rows, splits, how = split(table, reading, label_case, method.seed or 0, **splitting)
-            scores = score_splits(model, rows, splits, advance)
+            scores = scores_for(rows.class_weights, positive, threshold)
+            score_splits(model, rows, splits, advance, scores)
     how = {"method": model.method, **how}
-    result: dict[str, Any] = how | scores.summary(positive) | {"bad_rows": table.rows_skipped}
+    result: dict[str, Any] = how | scores.summary() | {"bad_rows": table.rows_skipped}
     print_notes(table)
     if saved:
         note_weights(model, layout, reading.weight)
@@ -83,57 +110,37 @@ def command(
     if as_json:
         print_json(result)
     else:
-        facts = how | {"ignored": with_reasons(how["ignored"])}
+        facts = {name.replace("_", " "): value for name, value in how.items()}
+        facts |= {"ignored": with_reasons(how["ignored"]), "twins": twins_fact(how.get("twins", 0))}
         facts |= skipped_facts(scores.skipped, table.rows_skipped)
         print_scores(result, {name: value for name, value in facts.items() if value})
 
 
-def check_choices(saved: bool, in_turn: bool, splitting: dict[str, Any]) -> None:
-    given = [f"--{name.replace('_', '-')}" for name, value in splitting.items() if value]
-    if given and (saved or in_turn):
-        other = "a saved model" if saved else "--test-then-train"
-        raise click.UsageError(f"{given[0]} is for splitting a table, and not for {other}.")
-    for pair in ({"--folds", "--holdout"}, {"--group", "--no-group"}):
-        if pair.issubset(given):
-            raise click.UsageError(f"Choose one of {' and '.join(sorted(pair))}.")
+def scores_for(
+    classes: Mapping[str, float], positive: str | None, threshold: float | None
+) -> "Scores":
+    """Empty scores, with the class to look for settled before the work. `classes` has amounts."""
+    from evergrow.evaluation.scores import Scores
+    from evergrow.model.threshold import Threshold, positive_place
+
+    labels, amounts = list(classes), list(classes.values())
+    if threshold is None:
+        place = positive_place(labels, amounts, positive)
+    else:
+        place = Threshold.of(threshold, labels, amounts, positive).positive
+    return Scores(positive=None if place is None else labels[place], threshold=threshold)
 
 
-def split(
-    table: "Table",
-    reading: Reading,
-    label_case: Any,
-    seed: int,
-    *,
-    folds: int | None,
-    holdout: float | None,
-    repeats: int | None,
-    group: str | None,
-    no_group: bool,
-) -> tuple["LabelledRows", list["Split"], dict[str, Any]]:
-    """The rows, their splits for a holdout or a cross-validation, and how those were made."""
-    from evergrow.evaluation.protocols import LabelledRows
-    from evergrow.evaluation.splits import FOLDS, make_splits
-    from evergrow.tables.columns import ID
+def scores_for_model(
+    model: "Model", batches: Iterable["Batch"], positive: str | None, threshold: float | None
+) -> "Scores":
+    """As in predict, the rarer class is the one of which a saved model has learned fewer rows."""
+    from evergrow.evaluation.scores import Scores, class_weights, learned_rows
+    from evergrow.model.cells import spelling
 
-    group = group and table.column(group)
-    ignore = (*reading.ignore, group) if group else reading.ignore
-    layout = table.layout(reading.target, reading.keep, ignore, reading.text, reading.weight)
-    ids = [name for name, reason in layout.ignored.items() if reason == ID and not no_group]
-    columns = [group] if group else ids
-    first_pass = table.batches_with(layout, columns)
-    rows = LabelledRows(table.batches(layout), first_pass, label_case)
-    folds, repeats = folds or FOLDS, repeats or 1
-    group = group or rows.subject_column(folds)
-    groups = rows.groups(group) if group else None
-    splits = make_splits(
-        rows.labels, groups, folds=folds, holdout=holdout, repeats=repeats, seed=seed
-    )
-    protocol = f"{holdout:.0%} holdout" if holdout else f"{folds}-fold cross-validation"
-    how = {
-        "protocol": protocol + (f", {repeats} times" if repeats > 1 else ""),
-        "target": layout.target,
-        "weight": layout.weight,
-        "group": group,
-        "ignored": layout.ignored | ({group: "group"} if group else {}),
-    }
-    return rows, splits, how
+    classes = learned_rows(model)
+    if len(classes) < 2 or (positive is not None and spelling(positive) not in classes):
+        if threshold is None:  # it can wait until the rows have been read
+            return Scores(positive=positive and spelling(positive))
+        classes = classes | class_weights(model, batches)
+    return scores_for(classes, positive, threshold)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evergrow.cli.asking import question_options
-from evergrow.cli.evaluate import check_choices
 from evergrow.cli.learning import skipped_facts, turn_to_write
 from evergrow.cli.method import Method, method_options
 from evergrow.cli.mri_options import (
@@ -31,7 +30,8 @@ from evergrow.cli.printing import (
     progress,
     say,
 )
-from evergrow.cli.scores import print_scores, split_options
+from evergrow.cli.scores import print_scores
+from evergrow.cli.splitting import check_choices, split_options
 from evergrow.errors import InputError
 from evergrow.mri import require_extra
 

@@ -65,7 +65,7 @@ def command(
     """Order the columns of DATA by how well each separates the classes."""
     import numpy as np
 
-    from evergrow.evaluation.protocols import LabelledRows
+    from evergrow.evaluation.rows import LabelledRows
     from evergrow.learners.attribute.folds import N_FOLDS
     from evergrow.learners.base import gather
     from evergrow.model import Batch, Schema

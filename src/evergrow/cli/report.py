@@ -11,9 +11,12 @@ from evergrow.cli.options import allow_absent_option, json_option, label_case_op
 from evergrow.cli.paths import MODEL, OUTPUT, TABLE, check_output, spare_models, spare_tables
 from evergrow.cli.printing import print_json, progress, say
 from evergrow.cli.reading import Reading, reading_options
+from evergrow.cli.scores import OF_PROBABILITIES
 
 if TYPE_CHECKING:
     from evergrow.model.classes import LabelCase
+
+MEASURES = ("rows", "accuracy", "majority_accuracy", *OF_PROBABILITIES)
 
 
 @click.command("report")
@@ -61,7 +64,7 @@ def command(
         data_name = Path(table.name).name if len(table.paths) == 1 else f"{len(table.paths)} files"
     write_page(model, output, test, title, data_name)
     if as_json:
-        scores = {"rows": test.confusion.rows, "accuracy": test.confusion.accuracy} if test else {}
+        scores = {name: test.measures[name] for name in MEASURES} if test else {}
         print_json({"output": output, **scores})
     else:
         say(f"Wrote {output}")

@@ -1,35 +1,34 @@
-"""The options that split a table for evaluation, and the printing of its scores."""
+"""The printing of an evaluation's scores."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import click
-
-from evergrow.cli.options import with_options
 from evergrow.cli.printing import percent, print_facts, print_table, say
 
 WIDEST_MATRIX = 30
+OF_PROBABILITIES = ("roc_auc", "average_precision", "log_loss", "brier")
 
-SPLIT_OPTIONS = [
-    click.option(
-        "--folds", type=click.IntRange(2), help="Cross-validate in this many folds.  [default: 5]"
-    ),
-    click.option(
-        "--holdout",
-        type=click.FloatRange(0, 1, min_open=True, max_open=True),
-        metavar="SHARE",
-        help="Test on this share of the rows instead, such as 0.2.",
-    ),
-    click.option("--repeats", type=click.IntRange(1), help="Split this many times over."),
-    click.option("--group", metavar="COLUMN", help="Keep rows with the same value in one part."),
-    click.option(
-        "--positive",
-        metavar="CLASS",
-        help="The class for sensitivity and specificity.  [default: the rarer of two]",
-    ),
-]
-# Gives the arguments `folds`, `holdout`, `repeats`, `group` and `positive`, each None if unset.
-split_options = with_options(SPLIT_OPTIONS)
+
+def decimal(value: float | None) -> str:
+    return "-" if value is None or math.isnan(value) else f"{value:.3f}"
+
+
+# Each measure's wording and form, in the order of printing.
+MEASURES = {
+    "accuracy": ("accuracy", percent),
+    "majority_accuracy": ("guessing the commonest", percent),
+    "baseline_accuracy": ("repeating the last label", percent),
+    "balanced_accuracy": ("balanced accuracy", percent),
+    "sensitivity": ("sensitivity", percent),
+    "specificity": ("specificity", percent),
+    "precision": ("precision", percent),
+    "roc_auc": ("ROC AUC", decimal),
+    "average_precision": ("average precision", decimal),
+    "log_loss": ("log loss", decimal),
+    "brier": ("Brier score", decimal),
+    "calibration_error": ("calibration error", decimal),
+}
 
 
 def print_scores(scores: Mapping[str, Any], facts: Mapping[str, object] | None = None) -> None:
@@ -37,31 +36,58 @@ def print_scores(scores: Mapping[str, Any], facts: Mapping[str, object] | None =
     lines = {**(facts or {}), "rows tested": f"{scores['rows']:,}"}
     if "positive" in scores:
         lines["positive class"] = scores["positive"]
-    for name in ("accuracy", "balanced_accuracy", "sensitivity", "specificity"):
+    if "threshold" in scores:
+        lines["threshold"] = f"{scores['threshold']:g}"
+    for name, (wording, form) in MEASURES.items():
         if name in scores:
-            spread = f" +/- {percent(scores['spread'][name])}" if "spread" in scores else ""
-            lines[name.replace("_", " ")] = percent(scores[name]) + spread
-    if "baseline_accuracy" in scores:
-        lines["repeating the last label"] = percent(scores["baseline_accuracy"])
-    if "calibration_error" in scores:
-        lines["calibration error"] = f"{scores['calibration_error']:.3f}"
+            spread = form(scores.get("spread", {}).get(name))
+            lines[wording] = form(scores[name]) + ("" if spread == "-" else f" +/- {spread}")
     lines["imbalance factor"] = f"{scores['imbalance_factor']:.2f}"
     print_facts(lines)
+    print_classes(scores["classes"])
+    if "thresholds" in scores:
+        print_thresholds(scores["thresholds"], scores["positive"])
+    print_confusion(**scores["confusion"])
+
+
+def print_classes(classes: Mapping[Any, Mapping[str, Any]]) -> None:
+    names = [name for name in MEASURES if name in next(iter(classes.values()))]
+    rows = [[label, f"{of['rows']:,}", *cells(of, names)] for label, of in classes.items()]
     say()
-    print_table(
-        ["class", "rows", "accuracy", "specificity"],
-        [
-            [label, f"{of['rows']:,}", percent(of["accuracy"]), percent(of["specificity"])]
-            for label, of in scores["classes"].items()
-        ],
-    )
+    print_table(["class", "rows", *wordings(names)], rows)
+
+
+def print_confusion(labels: Sequence[Any], matrix: Sequence[Sequence[float]]) -> None:
     say()
-    labels, matrix = scores["confusion"]["labels"], scores["confusion"]["matrix"]
     if len(labels) > WIDEST_MATRIX:
         say("The confusion matrix is too wide to print; --json has it.")
     else:
         rows = [[label, *map(amount, row)] for label, row in zip(labels, matrix, strict=True)]
         print_table(["true \\ predicted", *labels], rows)
+
+
+def print_thresholds(table: Sequence[Mapping[str, Any]], positive: Any) -> None:
+    names = ("sensitivity", "specificity", "precision")
+    rows = [
+        [
+            f"{of['threshold']:g}",
+            amount(of["caught"]),
+            amount(of["false_alarms"]),
+            *cells(of, names),
+        ]
+        for of in table
+    ]
+    say()
+    say(f"Answering {positive} whenever its probability reaches a --threshold:")
+    print_table(["threshold", "caught", "false alarms", *wordings(names)], rows)
+
+
+def wordings(names: Sequence[str]) -> list[str]:
+    return [MEASURES[name][0] for name in names]
+
+
+def cells(scores: Mapping[str, Any], names: Sequence[str]) -> list[str]:
+    return [MEASURES[name][1](scores[name]) for name in names]
 
 
 def amount(cell: float) -> str:

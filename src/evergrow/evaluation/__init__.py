@@ -3,7 +3,7 @@
 from evergrow.evaluation.calibration import Reliability, expected_calibration_error, reliability
 from evergrow.evaluation.measures import Confusion, confusion, imbalance_factor
 from evergrow.evaluation.ranks import RankTest, friedman
-from evergrow.evaluation.splits import Split, make_splits
+from evergrow.evaluation.splits import Split, make_splits, splits_in_order
 from evergrow.evaluation.validation import Validation, cross_validate
 
 __all__ = [
@@ -19,4 +19,5 @@ __all__ = [
     "imbalance_factor",
     "make_splits",
     "reliability",
+    "splits_in_order",
 ]

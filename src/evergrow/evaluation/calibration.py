@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evergrow.arrays import Floats
-from evergrow.evaluation.measures import share
+from evergrow.model.scoring import share
 
 BINS = 10
 

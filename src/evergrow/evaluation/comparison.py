@@ -8,22 +8,26 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from evergrow.arrays import Floats
 from evergrow.errors import InputError
-from evergrow.evaluation.measures import confusion
-from evergrow.evaluation.protocols import LabelledRows, spelled
-from evergrow.evaluation.splits import Split, codes
-from evergrow.evaluation.svm import fit_svm
+from evergrow.evaluation.baselines import BASELINES, Task, run_baseline
+from evergrow.evaluation.rows import LabelledRows
+from evergrow.evaluation.scores import Answered, Scores, spelled
+from evergrow.evaluation.splits import Split
 from evergrow.evaluation.validation import deviation
-from evergrow.learners.scaling import Scaling
-from evergrow.model import Batch, Model
-
-SVM = "svm"
+from evergrow.model import Batch, Model, Schema
+from evergrow.model.classes import Classes
+from evergrow.model.lesson import prepare
 
 
 class Answers(NamedTuple):
     predicted: NDArray[Any]
     neurons: int  # for the SVM, support vectors
     rows_used: int  # all of them, unless the method leaves some out
+    trees: int = 0
+    classes: NDArray[Any] = np.zeros(0)
+    probabilities: Floats | None = None  # (rows, classes)
+    only_ranks: bool = False  # they put rows in order, and mean no more
 
 
 # Learns the first batches, and answers the second, which have no labels.
@@ -32,8 +36,14 @@ Contender = Callable[[list[Batch], list[Batch]], Answers]
 
 class Trial(NamedTuple):
     accuracy: float
+    majority_accuracy: float
     balanced_accuracy: float
+    log_loss: float | None
+    brier: float | None
+    roc_auc: float | None
+    average_precision: float | None
     neurons: int
+    trees: int
     rows_used: int
     seconds: float  # to learn, any search included, and to predict
 
@@ -46,7 +56,8 @@ class Result:
     refusal: str | None = None
 
     def mean(self, measure: str) -> float:
-        return float(np.mean(self._values(measure))) if self.trials else np.nan
+        """Over the splits in which it is defined."""
+        return float(np.mean(values)) if (values := self._values(measure)) else np.nan
 
     def spread(self, measure: str) -> float:
         return deviation(self._values(measure))
@@ -57,39 +68,38 @@ class Result:
         return means | {"spread": spreads, "refused": self.refusal}
 
     def _values(self, measure: str) -> list[float]:
-        return [getattr(trial, measure) for trial in self.trials]
+        values = (getattr(trial, measure) for trial in self.trials)
+        return [value for value in values if value is not None]
 
 
 def contender(method: str, seed: int = 0, **settings: Any) -> Contender:
-    """One of evergrow's methods, or `SVM`."""
-    if method == SVM:
-        return lambda train, test: _svm_answers(train, test, seed)
+    """One of evergrow's methods, or of `BASELINES`."""
+    if method in BASELINES:
+        return lambda train, test: _baseline_answers(method, train, test, seed)
     empty = Model.create(method, random_state=seed, label_case="keep", **settings)
 
     def answers(train: list[Batch], test: list[Batch]) -> Answers:
         model = empty.empty_copy()
         model.fit(train)
         used = model.learner.summary().get("rows_used", model.rows_learned)
-        predicted = np.concatenate([model.predict(batch) for batch in test])
-        return Answers(predicted, model.learner.n_neurons, used)
+        probabilities = np.concatenate([model.probabilities(batch) for batch in test])
+        predicted, learner = model.classes[probabilities.argmax(axis=1)], model.learner
+        size = learner.n_neurons, used, learner.n_trees
+        return Answers(predicted, *size, model.classes, probabilities)
 
     return answers
 
 
-def _svm_answers(train: list[Batch], test: list[Batch], seed: int) -> Answers:
-    labels = _labels(train)
-    # Joined only so that a category has the same code in both parts.
-    table = Batch.concatenate(_unlabelled([*train, *test]))
-    X = np.concatenate([block.values for block in table.blocks()])
-    categorical = np.isin(np.arange(X.shape[1]), list(table.categories))
-    scaling = Scaling.standardised(X[: len(labels)], categorical)
-    if not scaling.n_inputs:
-        raise InputError("no column has a value in the training rows")
-    learned, asked = np.split(scaling.transform(X), [len(labels)])
-    y = codes(labels)
-    svm = fit_svm(learned, y, seed)
-    names = labels[np.unique(y, return_index=True)[1]]
-    return Answers(names[svm.predict(asked)], len(svm.support_), len(labels))
+def _baseline_answers(name: str, train: list[Batch], test: list[Batch], seed: int) -> Answers:
+    """A baseline gets the matrix that evergrow's learners get, with the cycles of each date."""
+    lesson = prepare(Batch.concatenate(train), Schema(), Classes(), (), "keep", True)
+    X = np.concatenate([piece[1] for piece in lesson.pieces()])
+    schema, classes = lesson.schema.having_learned(X), lesson.classes.by_code
+    blocks = (block for batch in test for block in batch.blocks())
+    asked = schema.hold_dates(np.concatenate([schema.encode(b, schema.match(b)) for b in blocks]))
+    found = run_baseline(name, Task(X, lesson.codes, asked, schema.categorical, seed))
+    size = found.neurons, len(X), found.trees
+    return Answers(classes[found.predicted], *size, classes, found.probabilities, found.only_ranks)
 
 
 def _labels(batches: Iterable[Batch]) -> NDArray[Any]:
@@ -100,18 +110,29 @@ def _unlabelled(batches: Iterable[Batch]) -> list[Batch]:
     return [replace(batch, labels=None) for batch in batches]
 
 
-def run_trial(method: Contender, train: list[Batch], test: list[Batch]) -> Trial:
+def run_trial(
+    method: Contender, train: list[Batch], test: list[Batch], positive: str | None = None
+) -> Trial:
     started = time.perf_counter()
-    predicted, neurons, rows_used = method(train, _unlabelled(test))
+    answers = method(train, _unlabelled(test))
     seconds = time.perf_counter() - started
-    counts = confusion(spelled(_labels(test)), spelled(predicted))
-    return Trial(counts.accuracy, counts.balanced_accuracy, neurons, rows_used, seconds)
+    truth, scores = spelled(_labels(test)), Scores(positive=positive)
+    chances = np.zeros((len(truth), 0)) if answers.probabilities is None else answers.probabilities
+    predicted = spelled(answers.predicted)
+    scores.add_split([Answered(truth, spelled(answers.classes), chances, predicted=predicted)])
+    if positive not in scores.classes:  # neither learned nor tested in this split
+        scores.positive = None
+    measures: dict[str, Any] = scores.summary() | answers._asdict() | {"seconds": seconds}
+    if answers.only_ranks:
+        measures |= {"log_loss": None, "brier": None}
+    return Trial(*(measures[name] for name in Trial._fields))
 
 
 def compare(
     contenders: Mapping[str, Contender],
     parts: Iterable[tuple[list[Batch], list[Batch]]],
     advance: Callable[[], None] = lambda: None,
+    positive: str | None = None,
 ) -> dict[str, Result]:
     """Try each contender on each pair of training and test rows.
 
@@ -122,7 +143,7 @@ def compare(
         for name, method in contenders.items():
             if results[name].refusal is None:
                 try:
-                    results[name].trials.append(run_trial(method, train, test))
+                    results[name].trials.append(run_trial(method, train, test, positive))
                 except InputError as error:
                     results[name] = Result([], str(error))
             advance()
@@ -132,7 +153,7 @@ def compare(
 def parts_of(
     rows: LabelledRows, splits: Sequence[Split]
 ) -> Iterable[tuple[list[Batch], list[Batch]]]:
-    return ((list(rows.picked(~s.held_out)), list(rows.picked(s.held_out))) for s in splits)
+    return ((list(rows.picked(s.learned)), list(rows.picked(s.held_out))) for s in splits)
 
 
 def warm_up(contenders: Mapping[str, Contender]) -> None:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from evergrow.arrays import Floats, Ints
 from evergrow.errors import InputError
+from evergrow.model.scoring import share
 
 
 @dataclass
@@ -92,6 +93,18 @@ class Confusion:
         return float(share(self.matrix.trace(), self.class_weights.sum()))
 
     @property
+    def majority_accuracy(self) -> float:
+        """The accuracy of always guessing the commonest class."""
+        weights = self.class_weights
+        return float(share(weights.max(initial=0), weights.sum()))
+
+    @property
+    def class_precision(self) -> Floats:
+        """For each class, the share of the rows taken for it that were of it."""
+        matrix = self.matrix
+        return share(matrix.diagonal(), matrix.sum(0))
+
+    @property
     def class_accuracy(self) -> Floats:
         """The share of each class's rows that were recognised: its recall or sensitivity."""
         return share(self.matrix.diagonal(), self.class_weights)
@@ -112,6 +125,9 @@ class Confusion:
     def sensitivity(self, positive: Any) -> float:
         return self.of_class(self.class_accuracy, positive)
 
+    def precision(self, positive: Any) -> float:
+        return self.of_class(self.class_precision, positive)
+
     def specificity(self, positive: Any) -> float:
         # A class that nothing was taken for raised no false alarm.
         return self.of_class(self.class_specificity, positive, 1.0 if self.rows else np.nan)
@@ -122,16 +138,22 @@ class Confusion:
 
     def summary(self) -> dict[str, Any]:
         """Every measure, as plain values."""
-        classes, rows = self.classes, self.class_rows
-        by_class = zip(classes, rows, self.class_accuracy, self.class_specificity, strict=True)
+        classes = self.classes
+        by_class = {
+            "rows": self.class_rows.tolist(),
+            "accuracy": self.class_accuracy.tolist(),
+            "specificity": self.class_specificity.tolist(),
+            "precision": self.class_precision.tolist(),
+        }
         return {
             "rows": self.rows,
             "accuracy": self.accuracy,
+            "majority_accuracy": self.majority_accuracy,
             "balanced_accuracy": self.balanced_accuracy,
             "imbalance_factor": imbalance_factor(self.class_weights),
             "classes": {
-                label: {"rows": int(n), "accuracy": float(right), "specificity": float(spared)}
-                for label, n, right, spared in by_class
+                label: {name: values[i] for name, values in by_class.items()}
+                for i, label in enumerate(classes)
             },
             "confusion": {"labels": classes, "matrix": self.matrix.tolist()},
         }
@@ -153,12 +175,6 @@ def imbalance_factor(class_rows: ArrayLike) -> float:
     rows = np.asarray(class_rows)
     rows = rows[rows > 0]
     return float(1 - len(rows) * rows.min() / rows.sum()) if len(rows) else np.nan
-
-
-def share(part: ArrayLike, whole: ArrayLike) -> Floats:
-    """part / whole, and NaN for 0 / 0."""
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.divide(part, whole), np.float64)
 
 
 def sort_key(label: Any) -> tuple[float, str]:

@@ -1,5 +1,6 @@
-"""Stratified splits of a table's rows, which never part the rows of one subject."""
+"""Splits of a table's rows, stratified or in time order, which never part a subject's rows."""
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,16 +10,22 @@ from evergrow.arrays import Bools, Ints
 from evergrow.errors import InputError
 
 FOLDS = 5
+LATER_SHARE = 0.2  # what a split in time order tests on
 
 
 class Split(NamedTuple):
     """Which rows are held out. `train` and `test` give row numbers, in table order."""
 
     held_out: Bools
+    unused: Bools | None = None  # neither learned nor tested
+
+    @property
+    def learned(self) -> Bools:
+        return ~self.held_out if self.unused is None else ~(self.held_out | self.unused)
 
     @property
     def train(self) -> Ints:
-        return np.flatnonzero(~self.held_out)
+        return np.flatnonzero(self.learned)
 
     @property
     def test(self) -> Ints:
@@ -65,6 +72,48 @@ def make_splits(
             size = min(max(round(holdout * count), 1), count - 1)
             parts = [(place * size + random.integers(count)) % count < size]
         splits += [Split(part[subjects]) for part in parts]
+    return splits
+
+
+def splits_in_order(
+    times: ArrayLike,
+    groups: ArrayLike | None = None,
+    *,
+    folds: int | None = None,
+    holdout: float = LATER_SHARE,
+) -> list[Split]:
+    """Learn the earlier rows, and test on the last `holdout` of them.
+
+    With `folds`, cut the rows into one part more, and test each but the first after learning
+    those before it. Rows of the same time stay together. A group counts once, at its first row,
+    and is never tested if that was learned.
+
+    >>> [(s.train.tolist(), s.test.tolist()) for s in splits_in_order([3, 1, 2], folds=2)]
+    [([1], [2]), ([1, 2], [0])]
+    """
+    when = np.asarray(times, np.float64)
+    subjects = np.arange(len(when)) if groups is None else codes(groups)
+    if subjects.shape != when.shape:
+        raise InputError(f"there are {len(when)} times but {len(subjects)} groups")
+    if np.isnan(when).any() or not 0 < holdout < 1 or (folds is not None and folds < 1):
+        raise InputError("splitting in order needs a time for each row, and a holdout below 1")
+    firsts = np.full(subjects.max(initial=-1) + 1, np.inf)
+    np.minimum.at(firsts, subjects, when)
+    moments, counts = np.unique(firsts, return_counts=True)
+    if len(moments) < (parts := (folds or 1) + 1):
+        raise InputError(
+            f"splitting in order into {parts} parts needs {parts} different times; "
+            f"there are {len(moments)}"
+        )
+    shares_before = (counts.cumsum() - counts) / len(firsts)
+    cuts = [0]
+    for part in range(1, parts):
+        nearest = np.abs(shares_before - (part / parts if folds else 1 - holdout)).argmin()
+        cuts.append(np.clip(nearest, cuts[-1] + 1, len(moments) - parts + part))
+    splits = []
+    for start, stop in pairwise([*moments[cuts[1:]], np.inf]):
+        held_out = (firsts[subjects] >= start) & (when < stop)
+        splits.append(Split(held_out, unused=(when >= start) & ~held_out))
     return splits
 
 

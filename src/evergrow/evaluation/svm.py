@@ -1,4 +1,4 @@
-"""The baseline that comparisons use: scikit-learn's SVC with a Gaussian kernel, searched."""
+"""A baseline that comparisons use: scikit-learn's SVC with a Gaussian kernel, searched."""
 
 from itertools import product
 from typing import Any

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from evergrow.arrays import Ints
-from evergrow.errors import InputError
 from evergrow.evaluation.measures import Confusion, confusion
 from evergrow.evaluation.splits import Split
+from evergrow.model.threshold import positive_place
 
 
 @dataclass
@@ -23,11 +23,22 @@ class Validation:
     def pooled(self) -> Confusion:
         return sum(self.splits, Confusion())
 
+    @property
+    def classes(self) -> list[Any]:
+        return self.pooled.classes
+
+    def positive_class(self, name: Any = None) -> Any:
+        """The class named or, without a name, the rarer of two. Else None."""
+        pooled, classes = self.pooled, self.classes
+        weights = dict(zip(pooled.classes, pooled.class_weights, strict=True))
+        place = positive_place(classes, [weights.get(label, 0) for label in classes], name)
+        return None if place is None else classes[place]
+
     def summary(self, positive: Any = None) -> dict[str, Any]:
         """The measures over all tested rows, and under `spread` their deviation between splits.
 
-        Sensitivity and specificity are those of `positive`; with two classes it defaults to the
-        rarer one.
+        Sensitivity, specificity and precision are those of `positive`; with two classes it
+        defaults to the rarer one.
         """
         pooled = self.pooled
         result = pooled.summary()
@@ -35,15 +46,11 @@ class Validation:
             "accuracy": lambda counts: counts.accuracy,
             "balanced_accuracy": lambda counts: counts.balanced_accuracy,
         }
-        if positive is not None:
-            positive = find_class(positive, pooled.classes)
-        elif len(pooled.classes) == 2:
-            first, second = pooled.class_weights
-            positive = pooled.classes[0 if first < second else 1]
-        if positive is not None:
+        if (positive := self.positive_class(positive)) is not None:
             result["positive"] = positive
             measures["sensitivity"] = lambda counts: counts.sensitivity(positive)
             measures["specificity"] = lambda counts: counts.specificity(positive)
+            measures["precision"] = lambda counts: counts.precision(positive)
         result |= {name: measure(pooled) for name, measure in measures.items()}
         if len(self.splits) > 1:
             each = {name: list(map(measure, self.splits)) for name, measure in measures.items()}
@@ -71,14 +78,10 @@ def cross_validate(
 
 def find_class(name: Any, classes: Sequence[Any]) -> Any:
     """The class that a user named, perhaps as text."""
-    for label in classes:
-        if label == name or str(label) == name:
-            return label
-    known = ", ".join(map(repr, classes[:12]))
-    raise InputError(f"the positive class {name!r} is not among the classes: {known}")
+    return classes[cast(int, positive_place(classes, (), name))]
 
 
-def deviation(values: Sequence[float]) -> float:
+def deviation(values: Sequence[float | None]) -> float:
     """The sample standard deviation of the values that are defined."""
-    defined = [value for value in values if not np.isnan(value)]
+    defined = [value for value in values if value is not None and not np.isnan(value)]
     return float(np.std(defined, ddof=1)) if len(defined) > 1 else np.nan

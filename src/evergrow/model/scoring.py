@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from evergrow.arrays import Floats, Ints
 from evergrow.errors import InputError
+from evergrow.model.threshold import positive_place
 
 LEAST_PROBABILITY = float(np.finfo(np.float64).eps)  # what the log loss takes 0 for
 # This many distinct pairs of class and probability are told apart, or more for very many classes.
@@ -77,25 +78,30 @@ class Tally:
         self._dropped_bits = 0
 
     def add(
-        self, truth: ArrayLike, probabilities: ArrayLike, weights: ArrayLike | None = None
+        self,
+        truth: ArrayLike,
+        probabilities: ArrayLike,
+        weights: ArrayLike | None = None,
+        codes: ArrayLike | None = None,
     ) -> None:
-        """`truth` has each row's column in `probabilities`. Later batches may have more columns.
+        """`truth` has each row's class code, and `codes` each column's: by default 0, 1, ...
 
-        A class that the model does not know is -1 or, to tell several apart, past the last
-        column. Its rows count as wrong, and are left out of the log loss, which would be infinite.
+        Batches may have different columns. A class that the model does not know is -1 or, to tell
+        several apart, any code without a column. Its rows count as wrong, and are left out of the
+        log loss, which would be infinite.
         """
         truth, probabilities = np.asarray(truth, np.int64), np.asarray(probabilities, np.float64)
         weights = np.ones(len(truth)) if weights is None else np.asarray(weights, np.float64)
         if probabilities.ndim != 2 or not len(truth) == len(probabilities) == len(weights):
             raise InputError("each row needs one class, one row of probabilities and one weight")
-        step = max(MOST_LEVELS // max(probabilities.shape[1], 1), 1)
+        columns = np.asarray(range(probabilities.shape[1]) if codes is None else codes, np.int64)
+        step = max(MOST_LEVELS // max(len(columns), 1), 1)
         counted = np.flatnonzero(weights > 0)
         for start in range(0, len(counted), step):
             rows = counted[start : start + step]
-            self._add(truth[rows], probabilities[rows], weights[rows])
+            self._add(truth[rows], probabilities[rows], weights[rows], columns)
 
-    def _add(self, truth: Ints, probabilities: Floats, weights: Floats) -> None:
-        columns = np.arange(probabilities.shape[1])
+    def _add(self, truth: Ints, probabilities: Floats, weights: Floats, columns: Ints) -> None:
         is_true = truth[:, None] == columns
         known, named = is_true.any(axis=1), truth >= 0
         self.rows += len(truth)
@@ -103,10 +109,10 @@ class Tally:
         self._known_weight += weights[known].sum()
         self._unnamed_weight += weights[~named].sum()
         if known.any():
-            self._right += weights @ (probabilities.argmax(axis=1) == truth)
+            self._right += weights @ (columns[probabilities.argmax(axis=1)] == truth)
         self._log_loss -= weights[known] @ np.log(probabilities[is_true].clip(LEAST_PROBABILITY))
         self._squared_error += weights @ (np.square(probabilities - is_true).sum(axis=1) + ~known)
-        self._count_classes(np.bincount(truth[named], weights[named], len(columns)))
+        self._count_classes(np.bincount(truth[named], weights[named], columns.max(initial=-1) + 1))
         with np.errstate(divide="ignore"):
             odds = np.log(probabilities) - np.log1p(-np.minimum(probabilities, 1))
         odds = (odds.clip(-ODDS_LIMIT, ODDS_LIMIT - 1) + ODDS_LIMIT) * 2.0**FRACTION_BITS
@@ -164,40 +170,39 @@ class Tally:
         start, stop = np.searchsorted(levels, [code << ODDS_BITS, (code + 1) << ODDS_BITS])
         # The last point takes every row, and so those at 0 and those from before the class came.
         start += np.count_nonzero(levels[start:stop] == code << ODDS_BITS)
-        weight = self.class_weights[code]
-        others = np.delete(self.class_weights, code).sum() + self._unnamed_weight
+        own = np.arange(len(self.class_weights)) == code
+        weight = self.class_weights[own].sum()
+        others = self.class_weights[~own].sum() + self._unnamed_weight
         return Curve(
             np.r_[of_class[start:stop][::-1].cumsum(), weight],
             np.r_[of_others[start:stop][::-1].cumsum(), others],
         )
 
+    def curves(self, positive: int | None = None) -> dict[int, Curve]:
+        """By code, those defined. Of two classes only `positive`'s, by default the rarer's."""
+        codes = range(len(self.class_weights))
+        of_two = positive_place(codes, self.class_weights, positive if len(codes) == 2 else None)
+        curves = {code: self.curve(code) for code in (codes if of_two is None else [of_two])}
+        return {code: curve for code, curve in curves.items() if curve.defined}
+
     def summary(self, positive: int | None = None) -> dict[str, Any]:
         """The measures as plain values, and None for any that is undefined.
 
-        With two classes, ROC AUC and average precision are those of `positive`, by default the
-        rarer. With more they are means over the classes that have rows, each against the rest.
+        ROC AUC and average precision are means over `curves`.
         """
         weights = self.class_weights
-        two = len(weights) == 2
-        codes = [rarer(weights) if positive is None else positive] if two else range(len(weights))
-        curves = [curve for curve in map(self.curve, codes) if curve.defined]
+        curves = list(self.curves(positive).values())
         measures = {
             "accuracy": share(self._right, self._weight),
             "majority_accuracy": share(weights.max(initial=0), self._weight),
             "log_loss": share(self._log_loss, self._known_weight),
             # For two classes the custom is to count the error of one of them only.
-            "brier": share(self._squared_error / (2 if two else 1), self._weight),
+            "brier": share(self._squared_error / (2 if len(weights) == 2 else 1), self._weight),
             "roc_auc": share(sum(c.roc_auc for c in curves), len(curves)),
             "average_precision": share(sum(c.average_precision for c in curves), len(curves)),
         }
         plain = {name: None if np.isnan(v) else float(v) for name, v in measures.items()}
         return {"rows": self.rows, **plain}
-
-
-def rarer(class_weights: ArrayLike) -> int:
-    """Which of two classes is the positive one unless a user says: the rarer, else the second."""
-    first, second = np.asarray(class_weights)
-    return 0 if first < second else 1
 
 
 def share(part: ArrayLike, whole: ArrayLike) -> Floats:

@@ -8,6 +8,7 @@ from evergrow.errors import MissingExtraError
 
 try:
     from evergrow.report.columns import plot_column_errors, plot_relevance
+    from evergrow.report.curves import plot_precision_recall, plot_roc
     from evergrow.report.history import plot_accuracy, plot_neurons, plot_strategies
     from evergrow.report.page import write_report
     from evergrow.report.quality import plot_confusion, plot_reliability
@@ -22,9 +23,11 @@ __all__ = [
     "plot_confusion",
     "plot_critical_difference",
     "plot_neurons",
+    "plot_precision_recall",
     "plot_regions",
     "plot_relevance",
     "plot_reliability",
+    "plot_roc",
     "plot_strategies",
     "write_report",
 ]

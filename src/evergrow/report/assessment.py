@@ -2,15 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from evergrow.arrays import Floats, Ints
 from evergrow.errors import InputError
 from evergrow.evaluation import Confusion, Reliability
-from evergrow.evaluation.protocols import Scores
+from evergrow.evaluation.scores import Answered, Scores, ask, learned_rows
 from evergrow.model import Batch, Model
 from evergrow.model.cells import spelling
+from evergrow.model.scoring import Curve
+from evergrow.model.threshold import positive_place
 from evergrow.model.unwrap import trained_model
 
 SAMPLE_ROWS, SAMPLE_CELLS = 2000, 2**22
@@ -20,6 +23,9 @@ SAMPLE_ROWS, SAMPLE_CELLS = 2000, 2**22
 class Assessment:
     confusion: Confusion
     reliability: Reliability
+    measures: dict[str, Any]  # as `evergrow evaluate --json` has them
+    curves: dict[str, Curve]
+    classes: list[str]  # the model's in order, then any that only the rows have
     unlabelled: int
     # A random sample, as the learner's matrix and class codes (-1 for a class that it lacks).
     sample: Floats
@@ -35,15 +41,18 @@ def assess_data(model: object, X: object, y: object) -> Assessment:
 
 def assess(model: Model, batches: Iterable[Batch], allow_absent: bool = False) -> Assessment:
     """Labels are text here, as in `evergrow evaluate`."""
-    scores, n_columns, random = Scores([]), model.schema.width, np.random.default_rng(0)
+    learned = learned_rows(model)
+    rarer = positive_place(list(learned), list(learned.values()))
+    scores = Scores(positive=None if rarer is None else list(learned)[rarer])
+    n_columns, random = model.schema.width, np.random.default_rng(0)
     room = min(SAMPLE_ROWS, max(SAMPLE_CELLS // n_columns, 50))
     sample, labels, lots = np.zeros((0, n_columns)), np.zeros(0, object), np.zeros(0)
 
-    def sampled() -> Iterator[Batch]:
+    def sampled() -> Iterator[Answered]:
         """Each row draws a lot, and the lowest lots so far are the sample."""
         nonlocal sample, labels, lots
         for rows, truth in scores.labelled(model, (b for batch in batches for b in batch.blocks())):
-            yield rows
+            yield ask(model, rows, truth, allow_absent)
             lots = np.append(lots, random.random(len(rows)))
             kept = np.sort(np.argsort(lots)[:room])
             old, new = kept[kept < len(sample)], kept[kept >= len(sample)] - len(sample)
@@ -51,12 +60,14 @@ def assess(model: Model, batches: Iterable[Batch], allow_absent: bool = False) -
             sample, labels = np.vstack([sample[old], added]), np.append(labels[old], truth[new])
             lots = lots[kept]
 
-    scores.add_split(model, sampled(), allow_absent)
+    scores.add_split(sampled())
     if not len(sample):
         raise InputError("no row has a label, so there is nothing to measure")
     code_of = {label: code for code, label in enumerate(learned_classes(model))}
     codes = np.array([code_of.get(label, -1) for label in labels], np.int64)
-    return Assessment(scores.pooled, scores.calibration, scores.skipped, sample, codes)
+    measured = scores.pooled, scores.calibration, scores.summary(), scores.curves()
+    classes = list(dict.fromkeys([*map(spelling, model.classes.tolist()), *scores.classes]))
+    return Assessment(*measured, classes, scores.skipped, sample, codes)
 
 
 def learned_classes(model: Model) -> list[str]:

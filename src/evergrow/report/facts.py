@@ -9,6 +9,7 @@ from evergrow.model import Model
 from evergrow.model.cells import spelling
 from evergrow.ordering import rank_columns
 from evergrow.report.assessment import Assessment, learned_classes
+from evergrow.report.curves import MOST_CURVES
 from evergrow.report.history import FEWEST_ROWS, STRATEGIES, history_of
 from evergrow.report.style import class_colour
 
@@ -16,12 +17,14 @@ Facts = dict[str, Any]
 
 WIDEST_MATRIX = 40
 MISTAKES = 6
+LOPSIDED = 0.7  # the commonest class's share of rows, from which accuracy says little
 Z = 1.96  # for 95% intervals
 
 _EXAMPLES = (
     "It keeps examples, called neurons, and answers by how much a new row resembles each of them."
 )
-_TREES = (
+_TREES = "It asks series of yes-or-no questions, called trees, and adds up what they say."
+_BOTH = (
     " It also asks series of yes-or-no questions, called trees, and trusts each way as far as that "
     "was right on rows that it had not learned."
 )
@@ -31,7 +34,7 @@ _RANDOM = (
 )
 # Each method's name, and how it works.
 METHODS = {
-    "growing": ("Growing RBF network", _EXAMPLES + _TREES),
+    "growing": ("Growing RBF network", _EXAMPLES + _BOTH),
     "pbl": ("PBL-McRBFN", _EXAMPLES),
     "mcnn": ("McNN", _EXAMPLES),
     "elm": ("Extreme learning machine", _RANDOM),
@@ -42,6 +45,17 @@ METHODS = {
         "for those that helped.",
     ),
 }
+
+
+def method(model: Model) -> tuple[str, str]:
+    """The method's name, and how this model works."""
+    name, works = METHODS[model.method]
+    if model.method == "growing":
+        grown = bool(model.learner.n_neurons), bool(model.learner.n_trees)
+        works = {(True, True): works, (True, False): _EXAMPLES, (False, True): _TREES}.get(
+            grown, ""
+        )
+    return name, works
 
 
 def percent(share: float) -> str:
@@ -55,6 +69,11 @@ def percent(share: float) -> str:
     if share in (0, 1):
         return f"{share:.0%}"
     return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
+
+
+def decimal(value: float) -> str:
+    """Never rounded up to 1."""
+    return ">0.999" if 0.999 < value < 1 else f"{value:.3f}"
 
 
 def size(n_bytes: int) -> str:
@@ -107,16 +126,45 @@ def stream(model: Model) -> Facts | None:
         return None
     history = history_of(model)
     rows, correct = (int(history[name][-1] - history[name][0]) for name in ("rows", "correct"))
-    return {"rows": rows, "accuracy": correct / rows} if rows >= FEWEST_ROWS else None
+    if rows < FEWEST_ROWS:
+        return None
+    baseline = max(model.counts) / model.rows_learned
+    return {
+        "rows": rows,
+        "accuracy": correct / rows,
+        "commonest": spelling(model.classes.item(model.class_counts.argmax())),
+        "baseline": baseline,
+        "lopsided": baseline >= LOPSIDED,
+    }
 
 
 def strategies(model: Model) -> list[Facts]:
+    """What was done with the rows, where the model has a true record of that."""
     totals = model.learner.summary().get("strategies")
+    if totals and model.method == "growing":
+        # It decides nothing about a table's single rows, and dropping rows rewrites its counts.
+        counts = {name: int(of[-1] - of[0]) for name, of in history_of(model).items()}
+        totals = counts if stream(model) and not counts["deleted"] else None
     return [
         {"wording": wording, "colour": colour, "rows": totals[name]}
         for name, (wording, colour) in STRATEGIES.items()
-        if totals
+        if totals and totals[name]
     ]
+
+
+def ranking(test: Assessment) -> Facts | None:
+    """How well the probabilities single out each class, beside picking rows at random."""
+    if not test.curves:
+        return None
+    return {
+        "positive": next(iter(test.curves)) if len(test.curves) == 1 else None,
+        "classes": len(test.curves),
+        "drawn": min(len(test.curves), MOST_CURVES),
+        "roc_auc": test.measures["roc_auc"],
+        "average_precision": test.measures["average_precision"],
+        "chance": np.mean([curve.precision[-1] for curve in test.curves.values()]),
+        "leads": test.confusion.majority_accuracy >= LOPSIDED,
+    }
 
 
 def results(model: Model, test: Assessment) -> Facts:
@@ -137,7 +185,10 @@ def results(model: Model, test: Assessment) -> Facts:
         "range": (max(round(middle - reach, 12), 0), min(round(middle + reach, 12), 1)),
         "balanced": counts.balanced_accuracy,
         "commonest": labels[rows.argmax()],
-        "baseline": rows.max() / n,
+        "baseline": counts.majority_accuracy,
+        "ranking": ranking(test),
+        "log_loss": test.measures["log_loss"],
+        "brier": test.measures["brier"],
         "confidence": np.nansum(test.reliability.confidence * test.reliability.rows) / n,
         "gap": test.reliability.error,
         "unknown": [label for label in labels if label not in known],

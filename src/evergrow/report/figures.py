@@ -17,6 +17,7 @@ from evergrow.model import Model
 from evergrow.report import facts, regions, style
 from evergrow.report.assessment import Assessment
 from evergrow.report.columns import plot_column_errors
+from evergrow.report.curves import plot_precision_recall, plot_roc
 from evergrow.report.history import plot_accuracy, plot_neurons, plot_strategies
 from evergrow.report.quality import plot_reliability
 
@@ -39,9 +40,13 @@ def figures(model: Model, test: Assessment | None) -> dict[str, str]:
     plots: dict[str, Callable[..., Axes]] = {}
     if test:
         plots["reliability"] = partial(plot_reliability, test.reliability)
+    if test and test.curves:
+        plots["roc"] = partial(plot_roc, test)
+        plots["precision_recall"] = partial(plot_precision_recall, test)
     if facts.stream(model):
         plots["accuracy"] = partial(plot_accuracy, model)
         plots["neurons"] = partial(plot_neurons, model)
+    if facts.stream(model) and facts.strategies(model):
         plots["strategies"] = partial(plot_strategies, model)
     if model.method == "ial":
         plots["errors"] = partial(plot_column_errors, model)

@@ -51,11 +51,11 @@ def plot_accuracy(
 
 
 def plot_neurons(model: object, *, ax: Axes | None = None) -> Axes:
-    """The number of neurons as rows were learned."""
+    """The number of neurons as rows were learned, from the end of any table that `fit` took."""
     history = history_of(trained_model(model))
-    rows, neurons = np.append(0, history["rows"]), np.append(0, history["neurons"])
+    rows, neurons = history["rows"], history["neurons"]
     ax = style.prepared(ax, "rows learned", "neurons")
-    ax.plot(rows, neurons, color=style.ACCENT, lw=1.8)
+    ax.plot(rows, neurons, color=style.ACCENT, lw=1.8, marker="o" if len(rows) == 1 else "")
     ax.fill_between(rows, neurons, color=style.ACCENT, alpha=0.1, lw=0)
     ax.set_ylim(bottom=0)
     ax.grid(axis="y", color=style.FAINT)
@@ -65,9 +65,11 @@ def plot_neurons(model: object, *, ax: Axes | None = None) -> Axes:
 
 
 def plot_strategies(model: object, *, ax: Axes | None = None) -> Axes:
-    """The share of rows that took each learning strategy, along the stream."""
+    """The share of rows that took each learning strategy, along the stream.
+
+    Rows that `fit` took in as a table took none, and are left out.
+    """
     history = history_of(trained_model(model))
-    history = {name: np.append(0, counts) for name, counts in history.items()}
     edges = _edges(history["rows"])
     rows = history["rows"][edges]
     ax = style.prepared(ax, "rows learned", "share of rows")
@@ -76,8 +78,9 @@ def plot_strategies(model: object, *, ax: Axes | None = None) -> Axes:
     tops = np.cumsum(shares / shares.sum(axis=0).clip(1e-12), axis=0)
     bottoms = np.vstack([0 * tops[0], tops[:-1]])
     for top, bottom, (wording, colour) in zip(tops, bottoms, STRATEGIES.values(), strict=True):
-        ax.stairs(top, rows, baseline=bottom, fill=True, color=colour, label=wording)
-    ax.set(xlim=(0, rows[-1]), ylim=(0, 1))
+        label = wording if (top > bottom).any() else None
+        ax.stairs(top, rows, baseline=bottom, fill=True, color=colour, label=label)
+    ax.set(xlim=(rows[0], rows[-1]), ylim=(0, 1))
     style.count_ticks(ax.xaxis)
     style.percent_ticks(ax.yaxis)
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False, borderaxespad=0)

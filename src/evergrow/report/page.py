@@ -42,13 +42,15 @@ def write_page(
         lstrip_blocks=True,
     )
     filters: dict[str, Any] = {"text": style.visible, "number": "{:,}".format}
-    environment.filters.update(filters, percent=facts.percent, size=facts.size)
+    environment.filters.update(
+        filters, decimal=facts.decimal, percent=facts.percent, size=facts.size
+    )
     page = environment.get_template("page.html").render(
         title=title,
         data_name=data_name,
         version=version("evergrow"),
         model=model.summary(),
-        method=facts.METHODS[model.method],
+        method=facts.method(model),
         classes=facts.classes(model, test),
         columns=facts.columns(model, test),
         stream=facts.stream(model),
