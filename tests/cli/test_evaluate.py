@@ -159,6 +159,14 @@ def test_copied_rows_earn_nothing(shell):
         assert shell.json(f"{line} {protocol} --no-group")["accuracy"] > 0.75
 
 
+def test_a_fold_for_each_row_still_works_with_a_copy(shell):
+    shell.write("t.csv", (rows := shell.trees(count=20)) + rows[:1])
+    scores = shell.json("evaluate t.csv --folds 21 --method pbl")
+    assert (scores["rows"], scores["protocol"]) == (21, "20-fold cross-validation")
+    assert scores["roc_auc"] > 0.9
+    assert scores["spread"]["roc_auc"] is None
+
+
 def test_one_binary_column_is_split_by_row(shell):
     rows = [{"smokes": n % 2, "ill": n % 2 if n % 11 else 1 - n % 2} for n in range(110)]
     shell.write("coarse.csv", rows)

@@ -96,6 +96,7 @@ def split(
     group = group or rows.subject_column(folds or FOLDS)
     twins = None if group or no_group else rows.twins()
     groups = rows.groups(group) if group else twins
+    distinct = len(rows.labels) if twins is None else len(set(twins.tolist()))
     if in_order:
         times = times_of(rows, table, reading, order_by)
         splits = splits_in_order(times, groups, folds=folds, holdout=holdout or LATER_SHARE)
@@ -103,6 +104,8 @@ def split(
         protocol = f"{part}, in order of {order_by or 'the rows'}"
     else:
         folds, repeats = folds or FOLDS, repeats or 1
+        if distinct < folds <= len(rows.labels):  # leaving one row out leaves its copies out too
+            folds = distinct
         splits = make_splits(
             rows.labels, groups, folds=folds, holdout=holdout, repeats=repeats, seed=seed
         )
@@ -113,7 +116,7 @@ def split(
         "target": layout.target,
         "weight": layout.weight,
         "group": group,
-        "twins": 0 if twins is None else len(twins) - len(set(twins.tolist())),
+        "twins": len(rows.labels) - distinct,
         "ignored": layout.ignored | ({group: "group"} if group else {}),
     }
     return rows, splits, how
