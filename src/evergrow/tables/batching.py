@@ -1,9 +1,9 @@
 """Blocks of cells to batches: categories coded, dates and weights read, labels cleaned."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from unicodedata import normalize
 
 import numpy as np
@@ -14,7 +14,7 @@ from evergrow.model.batch import Batch
 from evergrow.model.cells import Declared, look, spelling
 from evergrow.model.columns.categories import Categories
 from evergrow.model.columns.missing import MAYBE_LABEL, NO_LABEL, NO_TEXT
-from evergrow.model.columns.numbers import BadCellError, as_number
+from evergrow.model.columns.numbers import BadCellError, NumberParser, as_number
 from evergrow.model.columns.stamps import read_many
 from evergrow.model.columns.times import Times
 from evergrow.model.limits import MAX_WEIGHT
@@ -24,9 +24,8 @@ from evergrow.tables.reader import Block, Cells, Reader
 from evergrow.tables.spellings import Spellings
 from evergrow.tables.wording import listing, quote
 
-Parsed = tuple[Floats, dict[int, str]]  # a column, and what is wrong in which of its rows
-
 _MOST_NAMED = 5
+_INFINITE = "the value is infinite; correct it, or pass --missing=inf, --missing=-inf"
 
 
 def read_batches(
@@ -34,38 +33,62 @@ def read_batches(
 ) -> Iterator[tuple[Batch, dict[str, list[str]]]]:
     """One pass over one file, whose columns stand at `positions`."""
     missing = {marker.strip().lower() for marker in reader.options.missing}
-    present = {i: name for i, name in enumerate(layout.features) if name in positions}
-    texts = {i: name for i, name in present.items() if name in layout.text_columns}
-    times = {i: name for i, name in present.items() if name in layout.times}
-    numbers = {i: positions[n] for i, n in present.items() if i not in texts and i not in times}
-    coders = {i: _Coder(reader, name, layout, missing) for i, name in texts.items()}
-    parsers = {name: partial(_times, layout.times[name], missing) for name in times.values()}
-    if layout.weight is not None:
-        parsers[layout.weight] = partial(
-            _singly, partial(_weight, reader, positions[layout.weight])
-        )
-    target = layout.target
+    target, weight, features = layout.target, layout.weight, layout.features
+    places = {name: place for place, name in enumerate(features)}
+    coders = {n: _Coder(reader, n, layout, missing) for n in features if n in layout.text_columns}
+    times = {places[name]: layout.times[name] for name in features if name in layout.times}
     labeller = _Labeller(reader, positions[target], layout, missing) if target else None
-    wanted = [*parsers, *texts.values(), *carried, *filter(None, [target])]
-    places = {name: place for place, name in enumerate(dict.fromkeys(wanted))}
-    for block in reader.blocks(list(numbers.values()), [positions[name] for name in places]):
-        block, parsed = _parse(reader, block, {positions[n]: read for n, read in parsers.items()})
-        if not len(block.lines):
-            continue
-        values = block.numbers
-        if len(numbers) < len(layout.features):
-            values = np.zeros((len(values), len(layout.features)))
-            values[:, list(numbers)] = block.numbers
-            values[:, list(times)] = parsed[:, : len(times)]
-        categories = {}
-        for i, coder in coders.items():
-            values[:, i], categories[i] = coder.code(block.texts[:, places[texts[i]]])
-        batch = Batch(values, layout.features if layout.named else None, categories, from_file=True)
-        batch.times = {i: layout.times[name] for i, name in times.items()}
-        batch.weights = None if layout.weight is None else parsed[:, -1].copy()
-        if labeller is not None:
-            batch.labels = labeller.labels(block.texts[:, places[target or ""]], block.lines)
-        yield batch, {name: [c.strip() for c in block.texts[:, places[name]]] for name in carried}
+    rest = {positions[n]: places[n] for n in features if n in positions and n not in coders}
+    written = {i: at for i, at in rest.items() if at in times or i in reader.column_parsers}
+    numbers = sorted(rest.keys() - written.keys())
+    others = (positions[name] for name in (*coders, *carried, target, weight) if name)
+    texts = sorted({*written, *others})
+    for block in reader.blocks(numbers, texts):
+        cells, lines = dict(zip(texts, block.texts.T, strict=True)), block.lines
+        values = _spread(_finite(reader, block, numbers), [rest[i] for i in numbers], len(features))
+        for i, place in written.items():
+            values[:, place] = (
+                _times(reader, times[place], missing, cells[i], i, lines)
+                if place in times
+                else reader.parse_cells(reader.column_parsers[i].read, cells[i], [i], lines)
+            )
+        batch = Batch(values, features if layout.named else None, from_file=True, times=times)
+        if weight is not None:
+            at = positions[weight]
+            read = partial(_weight, reader.column_parsers.get(at, reader.parse))
+            batch.weights = reader.parse_cells(cache(read), cells[at], [at], lines)
+        if reader.bad_lines:
+            good = np.isin(lines, list(reader.bad_lines), invert=True)
+            batch, lines = batch.take(good), lines[good]
+            cells = {i: column[good] for i, column in cells.items()}
+        batch.categories = categories = {}
+        for name, coder in coders.items():
+            at = places[name]
+            batch.values[:, at], categories[at] = coder.code(cells[positions[name]])
+        if target and labeller:
+            batch.labels = labeller.labels(cells[positions[target]], lines)
+        if len(lines):
+            yield batch, {name: [c.strip() for c in cells[positions[name]]] for name in carried}
+
+
+def _finite(reader: Reader, block: Block, positions: list[int]) -> Floats:
+    """What `NumberParser.read` would have done to numbers that did not pass through it."""
+    values = block.numbers
+    if reader.parse.missing_values:
+        values[np.isin(values, reader.parse.missing_values)] = np.nan
+    for cell in np.flatnonzero(np.isinf(values)).tolist():
+        row, column = divmod(cell, len(positions))
+        reader.bad_row(int(block.lines[row]), _INFINITE, positions[column])
+    return values
+
+
+def _spread(values: Floats, places: list[int], width: int) -> Floats:
+    """Columns at their places among others of 0."""
+    if places == list(range(width)):
+        return values
+    spread = np.zeros((len(values), width))
+    spread[:, places] = values
+    return spread
 
 
 def _distinct(cells: Cells) -> tuple[list[str], Ints]:
@@ -76,52 +99,25 @@ def _distinct(cells: Cells) -> tuple[list[str], Ints]:
     return [normalize("NFC", cell.strip().replace("\xa0", " ")) for cell in index], codes
 
 
-def _parse(
-    reader: Reader, block: Block, parsers: Mapping[int, Callable[[Cells], Parsed]]
-) -> tuple[Block, Floats]:
-    """The block without its bad rows, and its first text columns as numbers."""
-    parsed = np.empty((len(block.lines), len(parsers)))
-    bad: dict[int, tuple[str, int]] = {}
-    for place, (position, read) in enumerate(parsers.items()):
-        parsed[:, place], problems = read(block.texts[:, place])
-        bad |= {row: (problem, position) for row, problem in problems.items()}
-    for row in sorted(bad):
-        reader.bad_row(int(block.lines[row]), *bad[row])
-    good = np.delete(np.arange(len(parsed)), list(bad))
-    return (block.take(good), parsed[good]) if bad else (block, parsed)
-
-
-def _singly(read: Callable[[str], float], cells: Cells) -> Parsed:
-    texts, codes = _distinct(cells)
-    table, problems = np.zeros(len(texts)), {}
-    for code, text in enumerate(texts):
-        try:
-            table[code] = read(text)
-        except BadCellError as error:
-            problems[code] = error.problem(text)
-    rows = np.flatnonzero(np.isin(codes, list(problems))).tolist()
-    return table[codes], {row: problems[codes[row]] for row in rows}
-
-
-def _times(times: Times, missing: set[str], cells: Cells) -> Parsed:
+def _times(
+    reader: Reader, times: Times, missing: set[str], cells: Cells, position: int, lines: Ints
+) -> Floats:
     values = read_many(times, cells.tolist())
     declared = read_many(times, [marker.upper() for marker in missing])  # such as 1900-01-01
     rest = np.flatnonzero(np.isnan(values) | np.isin(values, declared))
-    values[rest], problems = _singly(
-        lambda text: np.nan if text.lower() in missing else times.read(text), cells[rest]
-    )
-    return values, {rest[row]: problem for row, problem in problems.items()}
+    read = cache(lambda cell: np.nan if cell.strip().lower() in missing else times.read(cell))
+    values[rest] = reader.parse_cells(read, cells[rest], [position], lines[rest])
+    return values
 
 
 class _BadWeightError(BadCellError):
     def problem(self, cell: str) -> str:
-        found = quote(cell) if cell else "missing"
+        found = quote(cell.strip()) if cell.strip() else "missing"
         return f"the weight must be {USABLE}, not {found}; correct it, or pass another --weight"
 
 
-def _weight(reader: Reader, position: int, text: str) -> float:
+def _weight(parser: NumberParser, text: str) -> float:
     """The ways out of a bad number, such as --missing, do not suit a weight."""
-    parser = reader.column_parsers.get(position, reader.parse)
     with suppress(BadCellError):
         if 0 <= (weight := parser.read(text)) <= MAX_WEIGHT:
             return weight
@@ -133,7 +129,7 @@ class _Coder:
 
     def __init__(self, reader: Reader, name: str, layout: Layout, missing: set[str]) -> None:
         known = layout.known_texts.get(name, ())
-        self._findings, self._name = reader.findings, quote(name)
+        self._remarks, self._name = reader.remarks, quote(name)
         self._spellings, self._known = Spellings(known, reader), Categories(known)
         self._has_na = name in layout.na_columns
         # A model that learned from a data frame may know any marker as a category.
@@ -151,7 +147,7 @@ class _Coder:
         ]
         self._markers_seen |= {"", *MAYBE_LABEL}.intersection(map(str.lower, texts))
         if "" in self._markers_seen and (self._markers_seen - {""}) & self._missing & MAYBE_LABEL:
-            self._findings[f"na {self._name}"] = (
+            self._remarks[f"na {self._name}"] = (
                 f"both NA and empty cells in {self._name} are missing; --keep makes NA a category"
             )
         for text in index if self._known else ():
@@ -164,13 +160,13 @@ class _Coder:
             if self._for_model and len(self._unknown) <= _MOST_NAMED and text not in self._unknown:
                 self._unknown.append(text)
                 more = " and more" * (len(self._unknown) > _MOST_NAMED)
-                self._findings[f"new {self._name}"] = (
+                self._remarks[f"new {self._name}"] = (
                     f"{self._name} has categories that are new to the model: "
                     f"{listing(self._unknown[:_MOST_NAMED])}{more}"
                 )
         elif self._for_model and look(known := self._known[code]) != look(spelling(text)):
             remark = f"{self._name} differs from the model by case, as {quote(text)} from {known!r}"
-            self._findings.setdefault(f"case {self._name}", remark)
+            self._remarks.setdefault(f"case {self._name}", remark)
 
 
 class _Labeller:
@@ -200,7 +196,7 @@ class _Labeller:
 
     def _checked(self, text: str) -> str:
         if (twin := self._by_letters.setdefault(text.rstrip(".,;:"), text)) != text:
-            self._reader.findings["punctuation"] = (
+            self._reader.remarks["punctuation"] = (
                 f"the labels {quote(twin)} and {quote(text)} are two classes, though they differ "
                 "only in punctuation"
             )

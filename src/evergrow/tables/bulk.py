@@ -116,13 +116,13 @@ class BulkParser:
         try:
             found = self._load(plain, kinds.tolist())
             if at_once or not self.texts:
-                cells = _in_order(found["O"], self.texts)
+                cells = found["O"]
             else:
                 cells = self._loadtxt(text, dtype=object, usecols=self.texts, ndmin=2)
         except ValueError:
             self._has_gaps = True
             return None if has_gaps else self._with_numpy(text)
-        return _in_order(found["f8"], self.numbers), cells
+        return found["f8"], cells
 
     def _plain_numbers(self, text: str, has_gaps: bool) -> str:
         """The text with decimal commas and the usual missing cells respelled for NumPy."""
@@ -167,9 +167,3 @@ def _mark_empty_cells(text: str, delimiter: str) -> str:
     edges = (data == ord(delimiter)) | (data == ord("\n"))
     empty = np.flatnonzero(edges[:-1] & edges[1:]) + 1
     return np.insert(data, empty, ord("?"))[1:-1].tobytes().decode()
-
-
-def _in_order(columns: NDArray[Any], positions: list[int]) -> NDArray[Any]:
-    """Columns that are in the file's order, rearranged as `positions` lists them."""
-    ordered, order = np.unique(positions, return_inverse=True)
-    return columns if ordered.tolist() == positions else columns.take(order, axis=1)

@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from itertools import chain, islice, pairwise
+from itertools import chain, pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -90,7 +90,7 @@ class DelimitedReader(GridReader):
     def _first_lines(self) -> list[str]:
         lines: list[str] = []
         size = 0
-        for line in filter(str.strip, islice(self.source.lines(), self.options.skip_rows, None)):
+        for line in filter(str.strip, self.source.lines(self.options.skip_rows)):
             self.check_width(max(map(line.count, "\t;|,")))
             lines.append(line)
             size += len(line)
@@ -99,8 +99,7 @@ class DelimitedReader(GridReader):
         return lines
 
     def _raw_rows(self) -> Iterator[Numbered]:
-        skipped = self.options.skip_rows
-        return self._records(islice(self.source.lines(), skipped, None), skipped + 1)
+        return self._records(self.source.lines(self.options.skip_rows), self.options.skip_rows + 1)
 
     def _records(self, lines: Iterable[str], first: int) -> Iterator[Numbered]:
         reader = _split(lines, self._delimiter, self._quote)
@@ -130,12 +129,13 @@ class DelimitedReader(GridReader):
         parser = BulkParser(self._delimiter, self._quote, decimal, len(self.names), numbers, texts)
 
         def attempt(text: str) -> tuple[str, Parsed]:
-            hopeless = self.column_parsers or text.isspace()
-            return text, None if hopeless else parser.parse(text)
+            return text, None if text.isspace() else parser.parse(text)
 
         large = self.source.path.stat().st_size > _LARGE_FILE
         with_duckdb = large and parser.suits_duckdb and not self.hurried
-        first, chunks = self._body(_CHUNK if with_duckdb else _CHUNK // 4)
+        size = max(_CHUNK if with_duckdb else _CHUNK // 4, 200 * len(self.names))
+        first = self._first_line
+        chunks = self._whole_rows(self.source.chunks(min(size, MAX_LINE // 2), first - 1))
         with ExitStack() as stack:
             attempts: Iterator[tuple[str, Parsed]] = map(attempt, chunks)
             if with_duckdb:
@@ -151,18 +151,6 @@ class DelimitedReader(GridReader):
                     rows = self._tidy(self._records(text[:-1].split("\n"), first), last)
                     yield from self._gather(rows, numbers, texts)
                 first += len(lines)
-
-    def _body(self, size: int) -> tuple[int, Iterator[str]]:
-        """The line on which the rows begin, and the text from there in chunks of whole rows."""
-        # A quoted name or unit may run over several lines.
-        first = next((line for line, _ in self._raw_rows() if line >= self._first_line), None)
-        if first is None:
-            return 0, iter(())
-        chunks = self.source.chunks(min(max(size, 200 * len(self.names)), MAX_LINE // 2))
-        above = first - 1
-        while len(parts := next(chunks).split("\n", above)) <= above or not parts[-1]:
-            above -= len(parts) - 1
-        return first, self._whole_rows(chain(parts[-1:], chunks))
 
     def _whole_rows(self, chunks: Iterator[str]) -> Iterator[str]:
         for text in chunks:

@@ -37,7 +37,7 @@ def open_reader(source: Source, options: ReadOptions) -> Reader:
     )
     is_text = name not in _BINARY.values()
     if is_text and options.encoding is None and not source.encoding.lower().startswith("utf"):
-        reader.remarks.append(f"read as {source.encoding}; --encoding chooses another")
+        reader.remark(f"read as {source.encoding}; --encoding chooses another")
     return reader
 
 

@@ -1,6 +1,7 @@
 """Formats that are rows of text cells, with whatever people put above and between the rows."""
 
 import re
+import sys
 from abc import abstractmethod
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -44,7 +45,8 @@ class RowReader(Reader):
         while some := list(islice(rows, max(_BLOCK_CELLS // len(self.names), 8))):
             lines = np.array([line for line, _ in some])
             cells = np.array([row for _, row in some], dtype=object)
-            yield self.parse_block(cells[:, numbers], numbers, cells[:, texts], lines)
+            values = self.parse_cells(self.parse.read, cells[:, numbers], numbers, lines)
+            yield Block(values, cells[:, texts], lines)
 
 
 class GridReader(RowReader):
@@ -73,15 +75,14 @@ class GridReader(RowReader):
         self.set_names(names)
         (start, first), body = top[titles], rows[titles + self.has_header :]
         if titles:
-            self.remarks.append(f"skipped the title above {self.unit} {start}")
-        self._first_line = start + self.has_header
+            self.remark(f"skipped the title above {self.unit} {start}")
         self._header = [cell.lower() for cell in first[: filled_width(first)] if self.has_header]
         if described := self.has_header and (_orange_rows(body) or _is_units_row(body)):
             line, body = top[titles + described][0], body[described:]
-            self.remarks.append(
-                f"skipped the units or types under the header, to {self.unit} {line}"
-            )
-            self._first_line = line + 1
+            self.remark(f"skipped the units or types under the header, to {self.unit} {line}")
+        # A quoted name or unit may run over several lines, so the next row tells where it ends.
+        above = top[titles + described][0] if self.has_header else start - 1
+        self._first_line = next((at for at, _ in self._raw_rows() if at > above), sys.maxsize)
         self._least_width = min(max(map(filled_width, [names, *body])), len(self.names))
         starts = [row[0] for row in body]
         self._starts_with_number = sum(as_number(c) is not None for c in starts) * 2 > len(starts)

@@ -2,11 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Container, Iterator, Sequence
 from itertools import islice
-from operator import call
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,27 +19,20 @@ from evergrow.tables.wording import quote
 Cells = NDArray[Any]  # strings, shape (rows, columns)
 
 BAD_ROWS = "bad rows"
+_MOST_REMARKS = 20
 
 
-@dataclass(slots=True)
-class Block:
+class Block(NamedTuple):
     """The chosen columns of some rows, and the line on which each row starts."""
 
     numbers: Floats
     texts: Cells
     lines: Ints
 
-    def take(self, rows: Any) -> "Block":
-        return Block(self.numbers[rows], self.texts[rows], self.lines[rows])
-
 
 def sample_size(width: int) -> int:
     """How many of the first rows decide what the columns hold."""
     return min(max(100_000 // max(width, 1), 10), 1000)
-
-
-def positional_name(position: int) -> str:
-    return f"column{position + 1}"
 
 
 class Reader(ABC):
@@ -68,25 +59,23 @@ class Reader(ABC):
         self.familiar: Container[str] = ()  # a model's labels and categories
         self.sample: Sequence[Sequence[str]] = []
         self.parse = NumberParser(options.decimal or ".", options.missing, plain_points=True)
+        # Columns whose numbers are given as text, to be read by these
         self.column_parsers: dict[int, NumberParser] = {}
-        self.remarks: list[str] = []
+        self.remarks: dict[str, str] = {}  # by subject, since a pass may put one better
+        self.bad_lines: set[int] = set()  # of the block in hand
         self.skipped: Counter[str] = Counter()
         self._first_skipped: dict[str, list[int]] = {}
         self.gaps: list[tuple[str, int]] = []  # what and where, until a row of data follows
-        self.findings: dict[str, str] = {}  # remarks that a pass may put better, by subject
 
     @abstractmethod
     def _blocks(self, numbers: list[int], texts: list[int]) -> Iterator[Block]: ...
 
     def blocks(self, numbers: list[int], texts: list[int]) -> Iterator[Block]:
-        """One pass over the file, with the columns at these positions as numbers and as text."""
-        self.skipped.clear()
-        self._first_skipped.clear()
-        self.gaps.clear()
+        """One pass, with the columns at these rising positions as numbers and as text."""
+        self.skipped, self._first_skipped, self.gaps, self.bad_lines = Counter(), {}, [], set()
         for block in self._blocks(numbers, texts):
-            block = self._finite(block, numbers)
-            if len(block.lines):
-                yield block
+            yield block
+            self.bad_lines.clear()
         for what, line in self.gaps:
             self.skip(what, line)
 
@@ -96,12 +85,15 @@ class Reader(ABC):
 
     @property
     def notes(self) -> list[str]:
-        notes = [*self.remarks, *islice(self.findings.values(), 10)]
+        notes = list(islice(self.remarks.values(), _MOST_REMARKS))
         for what, count in self.skipped.items():
             lines = ", ".join(map(str, self._first_skipped[what]))
             more = f" and {count - 5:,} more" if count > 5 else ""
             notes.append(f"skipped {what}: {self.unit}{'s' * (count > 1)} {lines}{more}")
         return notes
+
+    def remark(self, text: str, subject: str | None = None) -> None:
+        self.remarks[subject or text] = text
 
     def where(self, line: int, position: int | None = None) -> str:
         column = "" if position is None else f", column {quote(self.names[position])}"
@@ -116,12 +108,12 @@ class Reader(ABC):
             name = given = " ".join(cell.split())
             if not name:
                 self.unnamed.add(position)
-                name = given = positional_name(position)
+                name = given = f"column{position + 1}"
             while name in names:
                 repeats[given] += 1
                 name = f"{given}.{repeats[given]}"
-            if name != given and len(self.remarks) < 10:
-                self.remarks.append(f"a further column {quote(given)} is called {quote(name)}")
+            if name != given and len(self.remarks) < _MOST_REMARKS // 2:
+                self.remark(f"a further column {quote(given)} is called {quote(name)}")
             names[name] = None
         self.names = list(names)
 
@@ -155,32 +147,22 @@ class Reader(ABC):
             raise InputError(
                 f"{self.where(line, position)}: {problem} or --skip-bad-rows"
             ) from None
-        self.skip(BAD_ROWS, line)
+        if line not in self.bad_lines:
+            self.bad_lines.add(line)
+            self.skip(BAD_ROWS, line)
 
-    def parse_block(self, cells: Cells, numbers: list[int], texts: Cells, lines: Ints) -> Block:
-        """The block whose number columns, at positions `numbers`, have the text `cells`."""
-        values = np.empty(cells.shape)
-        good = np.ones(len(cells), dtype=bool)
-        parsers = [self.column_parsers.get(position, self.parse).read for position in numbers]
-        for index, row in enumerate(cells.tolist()):
-            parsed: list[float] = []
+    def parse_cells(
+        self, read: Callable[[str], float], cells: Cells, positions: list[int], lines: Ints
+    ) -> Floats:
+        """The columns at these positions as numbers. A bad cell makes a bad row."""
+        values: list[float] = []
+        rest = map(read, cells.flat)
+        while len(values) < cells.size:
             try:
-                parsed.extend(map(call, parsers, row))
-                values[index] = parsed
+                values.extend(rest)
             except BadCellError as error:
-                problem = error.problem(row[len(parsed)])
-                self.bad_row(int(lines[index]), problem, numbers[len(parsed)])
-                good[index] = False
-        return Block(values, texts, lines).take(good)
-
-    def _finite(self, block: Block, numbers: list[int]) -> Block:
-        if self.parse.missing_values:
-            block.numbers[np.isin(block.numbers, self.parse.missing_values)] = np.nan
-        infinite = np.isinf(block.numbers)
-        if not infinite.any():
-            return block
-        bad = infinite.any(axis=1)
-        for row in np.flatnonzero(bad):
-            problem = "the value is infinite; correct it, or pass --missing=inf, --missing=-inf"
-            self.bad_row(int(block.lines[row]), problem, numbers[infinite[row].argmax()])
-        return block.take(~bad)
+                row, column = divmod(len(values), len(positions))
+                problem = error.problem(cells.flat[len(values)])
+                self.bad_row(int(lines[row]), problem, positions[column])
+                values.append(np.nan)
+        return np.reshape(values, cells.shape)

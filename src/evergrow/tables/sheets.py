@@ -77,7 +77,7 @@ class SheetReader(GridReader):
             tables = iter(sorted(tables, key=lambda s: (_lacks(s, name), -s.height)))
         sheet = next(tables, None) or load(names[0])
         if len(names) > 1:
-            self.remarks.append(
+            self.remark(
                 f"read sheet {quote(sheet.name)} of {listing(names)}; --sheet chooses another"
             )
         return sheet

@@ -12,9 +12,11 @@ import sys
 import tempfile
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 from os import PathLike, fspath
 from pathlib import Path
 from typing import IO, Any
@@ -96,12 +98,13 @@ class Source:
         with self._bytes() as (stream, raw):
             return self.path if stream is raw else self._spool(stream)
 
-    def chunks(self, size: int = 1 << 16) -> Iterator[str]:
-        """The text in pieces of whole lines, each ending in a line feed."""
+    def chunks(self, size: int = 1 << 16, skip: int = 0) -> Iterator[str]:
+        """The text after `skip` lines, in pieces of whole lines that each end in a line feed."""
         size_on_disk = max(self.path.stat().st_size, 1)
         with self._bytes() as (stream, raw):
             try:
                 text = io.TextIOWrapper(stream, self.encoding)
+                deque(islice(iter(partial(text.readline, MAX_LINE), ""), skip), maxlen=0)
                 chunk = text.read(size).removeprefix("\ufeff")
                 while chunk:
                     chunk += text.readline(MAX_LINE + 1)
@@ -118,8 +121,8 @@ class Source:
                     "give the encoding, such as --encoding cp1252 or mac_roman"
                 ) from None
 
-    def lines(self) -> Iterator[str]:
-        for chunk in self.chunks():
+    def lines(self, skip: int = 0) -> Iterator[str]:
+        for chunk in self.chunks(skip=skip):
             yield from chunk[:-1].split("\n")
 
     def _undecodable_line(self) -> int:

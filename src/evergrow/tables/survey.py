@@ -166,7 +166,8 @@ class Survey:
         """Some columns, a block at a time, of a file that is longer than its sample."""
         reader = self.reader
         if positions and not reader.sample_is_whole:
-            yield from (block.texts.T.tolist() for block in reader.blocks([], list(positions)))
+            order = np.searchsorted(rising := sorted(positions), positions)
+            yield from (block.texts.T[order].tolist() for block in reader.blocks([], rising))
 
     def guess_target(self, excluded: set[int]) -> int:
         reader = self.reader

@@ -52,7 +52,6 @@ class Table:
         self._cleanup = cleanup
         self._first = open_reader(Source(paths[0], options.encoding, cleanup), options)
         self._current = 0, self._first
-        self._remarks: list[str] = []
         self._later: dict[int, tuple[list[str], int]] = {}  # notes and bad rows, by file
 
     @property
@@ -78,7 +77,7 @@ class Table:
     def notes(self) -> list[str]:
         """What the user should hear about how the table was read. It grows during a pass."""
         later = [note for notes, _ in self._later.values() for note in notes]
-        return self._remarks + self._first.notes + later
+        return self._first.notes + later
 
     @property
     def rows_skipped(self) -> int:
@@ -103,7 +102,7 @@ class Table:
         choices = Choices(self._survey, target, weight, keep, ignore, text)
         layout = first_layout(self._survey, choices)
         if not self._first.has_header:
-            self._remark("no header: the columns are called column1, column2 and so on")
+            self._first.remark("no header: the columns are called column1, column2 and so on")
         return layout
 
     def layout_for(
@@ -127,7 +126,9 @@ class Table:
         choices = Choices(self._survey, target, weight, keep, ignore, text)
         layout = later_layout(self._survey, choices, model, labelled)
         if target is None and layout.target and model.target not in (None, layout.target):
-            self._remark(f"took {quote(layout.target)} for the target {quote(model.target or '')}")
+            self._first.remark(
+                f"took {quote(layout.target)} for the target {quote(model.target or '')}"
+            )
         return layout
 
     def keep_gaps(self) -> None:
@@ -169,10 +170,6 @@ class Table:
     def _survey(self) -> Survey:
         return Survey(self._first)
 
-    def _remark(self, text: str) -> None:
-        if text not in self._remarks:
-            self._remarks.append(text)
-
     def _adopt_names(self, model: "Model", labelled: bool) -> None:
         """Give the model's names to columns that have none, or that only look the same."""
         reader = self._first
@@ -180,7 +177,7 @@ class Table:
         if names:
             reader.unnamed.clear()
             reader.set_names(names)
-            self._remark("no header: the columns are matched to the model's by position")
+            self._first.remark("no header: the columns are matched to the model's by position")
         known = [*model.ignored, *filter(None, [model.target]), *model.schema.names]
         respelled = _respelled(reader, known)
         if names or respelled != reader.names:
@@ -244,7 +241,7 @@ class Table:
         if absent:
             raise InputError(f"{name} lacks the column {quote(absent[0])} that {self.name} has")
         if extra := sorted(set(survey.used) - set(positions.values())):
-            reader.remarks.append(
+            reader.remark(
                 f"left out {len(extra):,} columns that {self.name} lacks, "
                 f"such as {quote(reader.names[extra[0]])}"
             )

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 
 from evergrow.errors import InputError
 from evergrow.tables.grid import Numbered, RowReader
@@ -45,7 +44,7 @@ class ArffReader(RowReader):
         self._take_sample(self._rows())
 
     def _lines(self) -> Iterator[tuple[int, str]]:
-        return islice(enumerate(self.source.lines(), 1), self._start, None)
+        return enumerate(self.source.lines(self._start), self._start + 1)
 
     def _rows(self) -> Iterator[Numbered]:
         for line, text in self._lines():
