@@ -68,7 +68,7 @@ def test_texts_that_look_the_same_teach_the_same(lab, respell):
 def test_new_categories_and_labels_are_reported(lab):
     save("next.csv", HEADER + "1,Bern,léger\n2,bern,grave\n3,Thun,léger\n")
     notes = lab.ok("predict m.evg next.csv").stderr
-    assert "new to the model: 'Thun'\n" in notes
+    assert "new to the model, such as 'Thun'\n" in notes
     assert "by case, as 'bern' from 'Bern'" in notes
     assert "has not learned: grave" in lab.ok("evaluate m.evg next.csv").stderr
     assert lab.ok("predict m.evg first.csv").stderr == ""

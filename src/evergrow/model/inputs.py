@@ -192,7 +192,7 @@ def _read_frame(native: Any) -> Table:
     times: dict[int, Times] = {}
     for j in np.flatnonzero(np.logical_not(simple)).tolist():
         column = (
-            nw.from_native(native.iloc[:, j], series_only=True) if frame is None else frame[:, j]
+            nw.from_native(_series(native, j), series_only=True) if frame is None else frame[:, j]
         )
         kind = column.dtype
         if kind.is_numeric() or kind == nw.Boolean:
@@ -204,6 +204,12 @@ def _read_frame(native: Any) -> Table:
         else:
             _read_column(column.to_numpy(), names[j], j, (values, names, categories, times))
     return values, names, categories, times
+
+
+def _series(frame: Any, j: int) -> Any:
+    """A pandas column, with periods as their first moments."""
+    column = frame.iloc[:, j]
+    return column.dt.start_time if str(column.dtype).startswith("period") else column
 
 
 def _read_columns(columns: Iterable[NDArray[Any]], names: Names, n_rows: int) -> Table:

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from evergrow.errors import InputError
 from evergrow.model import Batch
+from evergrow.model.cells import shown
 from evergrow.tables import Layout, Table
-from evergrow.tables.wording import listing, quote
+from evergrow.tables.wording import listing
 
 FIELD = re.compile(r"\{([^{}]+)\}")
 SUFFIXES = (".nii", ".nii.gz", ".img", ".hdr", ".img.gz")
@@ -56,15 +57,15 @@ def find_images(
     starts = (start for start in (folder, Path()) if any(_matches(f, start) for f, _ in filled))
     start = next(starts, folder)
     paths = []
-    for wanted, shown in filled:
+    for wanted, written in filled:
         found = _matches(wanted, start)
         if not found:
-            raise InputError(f"{start / Path(shown).expanduser()} is missing")
+            raise InputError(f"{start / Path(written).expanduser()} is missing")
         if len(found) > 1:
             common = commonpath(found)
             names = listing([str(path).removeprefix(f"{common}/") for path in found], 3)
             raise InputError(
-                f"{start / shown} matches {len(found)} files ({names}); narrow the pattern, or "
+                f"{start / written} matches {len(found)} files ({names}); narrow the pattern, or "
                 "give each scan its own row"
             )
         paths += found
@@ -75,15 +76,15 @@ def _fill(pattern: str, texts: Texts, row: int) -> tuple[str, str]:
     """The pattern for one row: to search with, and to show."""
     for name in FIELD.findall(pattern):
         if not texts[name][row]:
-            raise InputError(f"row {row + 1} has no {quote(name)}, so its image cannot be found")
+            raise InputError(f"row {row + 1} has no {shown(name)}, so its image cannot be found")
     # Lists of files made on Windows have backslashes.
     cells = {name: texts[name][row].replace("\\", "/") for name in FIELD.findall(pattern)}
     parts = FIELD.split(pattern)  # text and column names, in turn
-    wanted, shown = parts.copy(), parts.copy()
+    wanted, written = parts.copy(), parts.copy()
     wanted[::2] = [text.replace("[", "[[]") for text in parts[::2]]
-    shown[1::2] = [cells[name] for name in parts[1::2]]
-    wanted[1::2] = map(glob.escape, shown[1::2])
-    return "".join(wanted), "".join(shown)
+    written[1::2] = [cells[name] for name in parts[1::2]]
+    wanted[1::2] = map(glob.escape, written[1::2])
+    return "".join(wanted), "".join(written)
 
 
 def _matches(pattern: str, start: Path) -> list[Path]:

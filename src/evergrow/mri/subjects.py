@@ -10,13 +10,13 @@ import numpy as np
 
 from evergrow.errors import InputError
 from evergrow.model import Batch
-from evergrow.model.cells import spelling
+from evergrow.model.cells import shown, spelling
 from evergrow.model.columns.missing import NO_TEXT
 from evergrow.model.columns.numbers import as_number
 from evergrow.mri.covariates import Columns
 from evergrow.mri.files import FIELD, Texts, find_images, image_columns, names_image, read_texts
 from evergrow.tables import Layout, Table
-from evergrow.tables.wording import listing, quote
+from evergrow.tables.wording import listing
 
 # Names in lower case without separators. Among subject names the earlier wins; RID and PTID are
 # those of ADNI.
@@ -147,7 +147,7 @@ def _target(table: Table, request: Request) -> str:
 def _layout(table: Table, target: str | None, request: Request) -> Layout:
     names = [table.column(name) for name in request.covariates]
     if target in names:
-        raise InputError(f"{quote(target)} is the target, so it cannot be a covariate")
+        raise InputError(f"{shown(target)} is the target, so it cannot be a covariate")
     kinds = list(request.covariates.values())
     found: set[str] = set()
     if None in kinds:

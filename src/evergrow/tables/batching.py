@@ -1,7 +1,7 @@
 """Blocks of cells to batches: categories coded, dates and weights read, labels cleaned."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from unicodedata import normalize
@@ -11,7 +11,7 @@ import numpy as np
 from evergrow.arrays import Floats, Ints
 from evergrow.errors import InputError
 from evergrow.model.batch import Batch
-from evergrow.model.cells import Declared, look, spelling
+from evergrow.model.cells import Declared, look, shown, spelling
 from evergrow.model.columns.categories import Categories
 from evergrow.model.columns.missing import MAYBE_LABEL, NO_LABEL, NO_TEXT
 from evergrow.model.columns.numbers import BadCellError, NumberParser, as_number
@@ -22,7 +22,7 @@ from evergrow.model.row_weights import USABLE
 from evergrow.tables.layout import Layout
 from evergrow.tables.reader import Block, Cells, Reader
 from evergrow.tables.spellings import Spellings
-from evergrow.tables.wording import listing, quote
+from evergrow.tables.wording import listing
 
 _MOST_NAMED = 5
 _INFINITE = "the value is infinite; correct it, or pass --missing=inf, --missing=-inf"
@@ -41,11 +41,15 @@ def read_batches(
     rest = {positions[n]: places[n] for n in features if n in positions and n not in coders}
     written = {i: at for i, at in rest.items() if at in times or i in reader.column_parsers}
     numbers = sorted(rest.keys() - written.keys())
+    order = [rest[i] for i in numbers]
     others = (positions[name] for name in (*coders, *carried, target, weight) if name)
     texts = sorted({*written, *others})
     for block in reader.blocks(numbers, texts):
         cells, lines = dict(zip(texts, block.texts.T, strict=True)), block.lines
-        values = _spread(_finite(reader, block, numbers), [rest[i] for i in numbers], len(features))
+        values = _finite(reader, block, numbers)
+        if order != list(range(len(features))):
+            values = np.zeros((len(lines), len(features)))
+            values[:, order] = block.numbers
         for i, place in written.items():
             values[:, place] = (
                 _times(reader, times[place], missing, cells[i], i, lines)
@@ -82,15 +86,6 @@ def _finite(reader: Reader, block: Block, positions: list[int]) -> Floats:
     return values
 
 
-def _spread(values: Floats, places: list[int], width: int) -> Floats:
-    """Columns at their places among others of 0."""
-    if places == list(range(width)):
-        return values
-    spread = np.zeros((len(values), width))
-    spread[:, places] = values
-    return spread
-
-
 def _distinct(cells: Cells) -> tuple[list[str], Ints]:
     """The different cells, stripped, and which of them each row has."""
     rows = cells.tolist()
@@ -112,7 +107,7 @@ def _times(
 
 class _BadWeightError(BadCellError):
     def problem(self, cell: str) -> str:
-        found = quote(cell.strip()) if cell.strip() else "missing"
+        found = shown(cell.strip()) if cell.strip() else "missing"
         return f"the weight must be {USABLE}, not {found}; correct it, or pass another --weight"
 
 
@@ -129,14 +124,13 @@ class _Coder:
 
     def __init__(self, reader: Reader, name: str, layout: Layout, missing: set[str]) -> None:
         known = layout.known_texts.get(name, ())
-        self._remarks, self._name = reader.remarks, quote(name)
+        self._remark, self._name = reader.remark, shown(name)
         self._spellings, self._known = Spellings(known, reader), Categories(known)
         self._has_na = name in layout.na_columns
         # A model that learned from a data frame may know any marker as a category.
         markers = NO_LABEL if self._has_na else NO_TEXT
         self._missing = markers.difference(map(str.lower, known)) | missing
         self._markers_seen: set[str] = set()
-        self._unknown: list[str] = []
         self._for_model = bool(known and layout.known_labels)  # and not for a further file
 
     def code(self, cells: Cells) -> tuple[Floats, list[str]]:
@@ -147,32 +141,31 @@ class _Coder:
         ]
         self._markers_seen |= {"", *MAYBE_LABEL}.intersection(map(str.lower, texts))
         if "" in self._markers_seen and (self._markers_seen - {""}) & self._missing & MAYBE_LABEL:
-            self._remarks[f"na {self._name}"] = (
-                f"both NA and empty cells in {self._name} are missing; --keep makes NA a category"
-            )
-        for text in index if self._known else ():
-            self._remark(text)
+            remark = f"both NA and empty cells in {self._name} are missing"
+            self._remark(f"{remark}; --keep makes NA a category")
+        if self._known:
+            self._compare(index)
         return np.array(recoded, dtype=float)[codes], Declared(index)
 
-    def _remark(self, text: str) -> None:
-        if (code := self._known.find(text)) is None:
-            self._spellings.refuse_misreading(text)
-            if self._for_model and len(self._unknown) <= _MOST_NAMED and text not in self._unknown:
-                self._unknown.append(text)
-                more = " and more" * (len(self._unknown) > _MOST_NAMED)
-                self._remarks[f"new {self._name}"] = (
-                    f"{self._name} has categories that are new to the model: "
-                    f"{listing(self._unknown[:_MOST_NAMED])}{more}"
-                )
-        elif self._for_model and look(known := self._known[code]) != look(spelling(text)):
-            remark = f"{self._name} differs from the model by case, as {quote(text)} from {known!r}"
-            self._remarks.setdefault(f"case {self._name}", remark)
+    def _compare(self, texts: Iterable[str]) -> None:
+        name, new = self._name, []
+        for text in texts:
+            if (code := self._known.find(text)) is None:
+                self._spellings.refuse_misreading(text)
+                new.append(text)
+            elif self._for_model and look(known := self._known[code]) != look(spelling(text)):
+                remark = f"{name} differs from the model by case, as {shown(text)} from {known!r}"
+                self._remark(remark, f"case {name}")
+        if new and self._for_model:
+            some = listing(new[:_MOST_NAMED])
+            self._remark(f"{name} has categories that are new to the model, such as {some}", name)
 
 
 class _Labeller:
     def __init__(self, reader: Reader, position: int, layout: Layout, missing: set[str]) -> None:
         self._reader, self._position, self._missing = reader, position, missing | NO_LABEL
         self._known = layout.known_labels
+        self._unclear = () if reader.options.na_label else MAYBE_LABEL
         self._spellings = Spellings(layout.known_texts.get(layout.target or "", ()), reader)
         self._by_letters = {label.rstrip(".,;:"): label for label in self._known}
 
@@ -180,12 +173,9 @@ class _Labeller:
         reader, (texts, codes) = self._reader, _distinct(cells)
         labels: list[str | None] = []
         for code, text in enumerate(texts):
-            maybe = text.lower() in MAYBE_LABEL and not (
-                reader.options.na_label or text in self._known
-            )
             if text.lower() in self._missing:
                 labels.append(None)
-            elif maybe:
+            elif text.lower() in self._unclear and text not in self._known:
                 self._refuse_among_words(text, texts, lines[np.argmax(codes == code)])
                 labels.append(None)
             elif reader.parse.decimal == "," and re.fullmatch(r"[-+]?\d+,\d+", text):
@@ -196,11 +186,10 @@ class _Labeller:
 
     def _checked(self, text: str) -> str:
         if (twin := self._by_letters.setdefault(text.rstrip(".,;:"), text)) != text:
-            self._reader.remarks["punctuation"] = (
-                f"the labels {quote(twin)} and {quote(text)} are two classes, though they differ "
-                "only in punctuation"
-            )
-        return self._spellings.adopt(text)
+            remark = f"the labels {shown(twin)} and {shown(text)} are two classes"
+            self._reader.remark(f"{remark}, though they differ only in punctuation", "punctuation")
+        self._spellings.refuse_misreading(text)
+        return text
 
     def _refuse_among_words(self, text: str, others: list[str], line: int) -> None:
         """Among numbers, NA can only mean missing."""
@@ -208,7 +197,7 @@ class _Labeller:
         seen = {*others, *self._known, *(row[self._position].strip() for row in reader.sample)}
         if any(as_number(other) is None and other.lower() not in NO_TEXT for other in seen):
             raise InputError(
-                f"{reader.where(line, self._position)}: {quote(text)} may be a class or a missing "
-                f"label; pass --na-label to learn it as a class, or --missing={quote(text)} to "
+                f"{reader.where(line, self._position)}: {shown(text)} may be a class or a missing "
+                f"label; pass --na-label to learn it as a class, or --missing={shown(text)} to "
                 "skip such rows"
             )

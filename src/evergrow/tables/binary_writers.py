@@ -1,5 +1,8 @@
 """Parquet and xlsx output. Both keep rows on disk, not in memory, until the file is closed."""
 
+import os
+import re
+import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from evergrow.errors import LimitError
+from evergrow.tables.duck import connect
 
 Columns = dict[str, list[Any]]
 Sink = Callable[[Columns], None]
@@ -18,8 +22,6 @@ _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CHARACTERS = 1_048_576, 16_384, 32_767
 
 @contextmanager
 def open_parquet(path: Path) -> Iterator[Sink]:
-    from evergrow.tables.duck import connect
-
     names: list[str] = []
     parts: list[str] = []
 
@@ -34,14 +36,33 @@ def open_parquet(path: Path) -> Iterator[Sink]:
         yield write
         if not parts:
             write({"empty": []})
-        quoted = (name.replace('"', '""').replace("\0", "") or " " for name in names)
-        select = ", ".join(f'c{i} AS "{name}"' for i, name in enumerate(quoted))
+        mark = f"c{secrets.token_hex(12)}"
+        select = ", ".join(f"c{i} AS {mark}{i:07}" for i in range(len(names)))
         # Joining by name widens a column whose type differs from batch to batch.
         database.execute(
             f"COPY (SELECT {select} FROM read_parquet($parts, union_by_name = true)) "
             "TO $path (FORMAT parquet, COMPRESSION snappy, USE_TMP_FILE false)",
             {"parts": parts, "path": str(path.absolute())},
         )
+    _rename(path, mark, [name.encode(errors="replace") for name in names])
+
+
+def _rename(path: Path, mark: str, names: list[bytes]) -> None:
+    """DuckDB cannot write both `a` and `A`, so the names go into the file's footer afterwards."""
+    with path.open("r+b") as file:
+        file.seek(-8, os.SEEK_END)  # the footer's length and PAR1
+        start = file.seek(-8 - int.from_bytes(file.read(4), "little"), os.SEEK_END)
+        stand_in = re.compile(rb".%s(\d{7})" % mark.encode(), re.DOTALL)
+        footer = stand_in.sub(lambda found: _thrift(names[int(found[1])]), file.read()[:-8])
+        file.seek(start)
+        file.write(footer + len(footer).to_bytes(4, "little") + b"PAR1")
+        file.truncate()
+
+
+def _thrift(text: bytes) -> bytes:
+    """After its length, at seven bits a byte."""
+    *low, high = (len(text) >> shift & 127 for shift in range(0, (len(text) | 1).bit_length(), 7))
+    return bytes([*(part | 128 for part in low), high]) + text
 
 
 def _typed(cells: list[Any]) -> Any:

@@ -5,11 +5,12 @@ faster on long numbers and runs beside other threads, so it has the first try at
 """
 
 import glob
+import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import partial
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,12 +21,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evergrow.arrays import Floats
+from evergrow.tables.duck import connect, fetch
 from evergrow.tables.options import WHITESPACE
 from evergrow.tables.reader import Cells
 
 Parsed = tuple[Floats, Cells] | None
 
 _DUCKDB_COLUMNS = 500
+_MOST_THREADS = 4
 # DuckDB alone takes 1_0, +-1 and nan(1) for numbers. One character is far quicker to look for.
 _LENIENT = [("_", r"_(?<=\d_)\d"), ("+", r"\+-"), ("(", r"(?i)\((?<=nan\()")]
 _DUCKDB_CSV = """read_csv($path, auto_detect = false, header = false, skip = 0, comment = '',
@@ -45,15 +48,6 @@ class BulkParser:
     numbers: list[int]
     texts: list[int]
     _has_gaps: bool = False
-    _duckdb: tuple[Any, str] | None = None  # a database and a folder
-
-    @contextmanager
-    def using_duckdb(self) -> Iterator[None]:
-        from evergrow.tables.duck import connect
-
-        with TemporaryDirectory(prefix="evergrow-") as folder, connect("cannot read") as database:
-            self._duckdb = database, folder
-            yield
 
     @property
     def suits_duckdb(self) -> bool:
@@ -64,47 +58,50 @@ class BulkParser:
             and set(self.numbers).isdisjoint(self.texts)
         )
 
-    def parse(self, text: str) -> Parsed:
+    def parse_ahead(self, chunks: Iterable[str]) -> Iterator[tuple[str, Parsed]]:
+        """As `parse`, with DuckDB on threads that stay a few chunks ahead."""
+        workers = min(os.cpu_count() or 1, _MOST_THREADS)
+        pending: deque[Future[tuple[str, Parsed]]] = deque()
+        with (
+            TemporaryDirectory(prefix="evergrow-") as folder,
+            connect("cannot read") as database,
+            ThreadPoolExecutor(workers) as pool,
+        ):
+            for text in chunks:
+                pending.append(pool.submit(self.parse, text, (database, folder)))
+                if len(pending) > workers:
+                    yield pending.popleft().result()
+            yield from map(Future.result, pending)
+
+    def parse(self, text: str, duck: tuple[Any, str] | None = None) -> tuple[str, Parsed]:
         # Neither takes a quote after a space as the csv module does.
         padded = rf"(?m)(^|{re.escape(self.delimiter)}) +{self.quote}"
-        possible = self.quote in text and " " in text and f" {self.quote}" in text
-        if possible and self.delimiter != WHITESPACE and re.search(padded, text):
-            return None
-        return self._with_duckdb(text) or self._with_numpy(text)
+        possible = self.delimiter != WHITESPACE and self.quote in text and " " in text
+        if text.isspace() or (possible and f" {self.quote}" in text and re.search(padded, text)):
+            return text, None
+        return text, (duck and self._with_duckdb(text, *duck)) or self._with_numpy(text)
 
-    def _with_duckdb(self, text: str) -> Parsed:
-        if self._duckdb is None or any(c in text and re.search(odd, text) for c, odd in _LENIENT):
+    def _with_duckdb(self, text: str, database: Any, folder: str) -> Parsed:
+        if any(character in text and re.search(odd, text) for character, odd in _LENIENT):
             return None
         import duckdb
 
-        from evergrow.tables.duck import fetch
-
-        database, folder = self._duckdb
         path = Path(folder, str(get_ident()))
         columns = {f"c{i}": "VARCHAR" for i in range(self.width)}
-        columns |= {f"c{i}": "DOUBLE" for i in self.numbers}
         numbers, texts = [f"c{i}" for i in self.numbers], [f"c{i}" for i in self.texts]
-        parameters: dict[str, Any] = {
-            "path": glob.escape(str(path)),
-            "delimiter": self.delimiter,
-            "quote": self.quote,
-            "decimal": self.decimal,
-            "columns": columns,
-        }
+        dialect = {"delimiter": self.delimiter, "quote": self.quote, "decimal": self.decimal}
+        as_text = {"path": glob.escape(str(path)), "columns": columns, "missing": [""], **dialect}
+        typed = {"columns": columns | dict.fromkeys(numbers, "DOUBLE"), "missing": ["", "?", "NA"]}
         try:
             path.write_bytes(text.encode())
             with database.cursor() as cursor:
-                ask = partial(fetch, cursor, texts=texts, rows=_DUCKDB_CSV)
-                values, cells = ask(numbers, parameters=parameters | {"missing": ["", "?", "NA"]})
+                values, cells = fetch(cursor, numbers, texts, _DUCKDB_CSV, as_text | typed)
                 if (cells == "").any() and ("?" in text or "NA" in text):
                     # Text must stay as it was written: NA may be a label.
-                    parameters["columns"] = dict.fromkeys(columns, "VARCHAR")
-                    _, cells = ask([], parameters=parameters | {"missing": [""]})
+                    _, cells = fetch(cursor, [], texts, _DUCKDB_CSV, as_text)
                 return values, cells
         except (duckdb.Error, OSError):
             return None
-        finally:
-            path.unlink(missing_ok=True)
 
     def _with_numpy(self, text: str) -> Parsed:
         has_gaps = self._has_gaps
@@ -114,15 +111,13 @@ class BulkParser:
         kinds[self.texts if at_once else []] = "O"
         kinds[self.numbers] = "f8"
         try:
-            found = self._load(plain, kinds.tolist())
-            if at_once or not self.texts:
-                cells = found["O"]
-            else:
+            values, cells = self._load(plain, kinds.tolist())
+            if self.texts and not at_once:
                 cells = self._loadtxt(text, dtype=object, usecols=self.texts, ndmin=2)
         except ValueError:
             self._has_gaps = True
             return None if has_gaps else self._with_numpy(text)
-        return found["f8"], cells
+        return values, cells
 
     def _plain_numbers(self, text: str, has_gaps: bool) -> str:
         """The text with decimal commas and the usual missing cells respelled for NumPy."""
@@ -138,18 +133,14 @@ class BulkParser:
                 text = text.replace("NA", "nan")
         return text
 
-    def _load(self, text: str, kinds: list[str]) -> dict[str, NDArray[Any]]:
-        """The columns of each kind, side by side. One field a run keeps wide files cheap."""
+    def _load(self, text: str, kinds: list[str]) -> Iterator[NDArray[Any]]:
+        """The numbers and then the text, side by side. One field a run keeps wide files cheap."""
         runs = [(kind, len(list(run))) for kind, run in groupby(kinds)]
         fields = [(f"run{i}", kind, (length,)) for i, (kind, length) in enumerate(runs)]
         rows = self._loadtxt(text, dtype=np.dtype(fields, align=True), ndmin=1)
-        return {
-            wanted: np.hstack(
-                [np.empty((len(rows), 0), wanted)]
-                + [rows[name] for name, kind, _ in fields if kind == wanted]
-            )
-            for wanted in ("f8", "O")
-        }
+        for wanted in ("f8", "O"):
+            parts = [rows[name] for name, kind, _ in fields if kind == wanted]
+            yield np.hstack([np.empty((len(rows), 0), wanted), *parts])
 
     def _loadtxt(self, text: str, **shape: Any) -> NDArray[Any]:
         delimiter = None if self.delimiter == WHITESPACE else self.delimiter

@@ -89,11 +89,11 @@ class Column:
     @cached_property
     def kind(self) -> str:
         """The written kind, unless numbers stand for dates or for such things as shops."""
-        if self.written_kind != NUMBER or not len(self.numbers):
+        if self.is_text or not len(self.numbers):
             return self.written_kind
         if self._counts_time():
             return DATE
-        coded = self._words[-1] == "id" and self.is_whole and self.distinct > _FEW_IDS
+        coded = self._words[-1] == "id" and self.is_discrete and self.distinct > _FEW_IDS
         return CATEGORY if coded else NUMBER
 
     @property
@@ -101,17 +101,19 @@ class Column:
         return self.written_kind != NUMBER
 
     @cached_property
-    def is_whole(self) -> bool:
-        return all(map(float.is_integer, self.numbers.tolist()))
+    def is_discrete(self) -> bool:
+        """Text or whole numbers."""
+        return self.is_text or all(map(float.is_integer, self.numbers.tolist()))
 
     @property
     def may_be_target(self) -> bool:
         most = min(max(len(self.cells) // (2 if self.is_text else 5), 2), _MOST_CLASSES)
-        return 1 < self.distinct <= most and self.kind in (CATEGORY, NUMBER) and self._is_discrete
+        few = 1 < self.distinct <= most and self.is_discrete
+        return few and self.kind in (CATEGORY, NUMBER) and not self.reason_to_ignore
 
     def is_measurement(self, whole_file: bool) -> bool:
         """Whether it has too many different values to be a column of classes."""
-        if not self._is_discrete:
+        if not self.is_discrete:
             return self.distinct > min(MANY, max(5, len(self.cells) / 2))
         most = 0.4 if whole_file and not self.is_text else UNIQUE
         return self.distinct > 50 and self.variety > most
@@ -122,11 +124,15 @@ class Column:
             return EMPTY
         if self.is_text or self.kind == DATE:
             return self._text_reason() if self.kind == CATEGORY else None
-        if len(self.numbers) * 2 < len(self.cells) and self._names_things():
-            return ID  # 1003A, which would otherwise pass for a number with a unit
-        if self.is_whole and len(self.numbers):
+        # A recording's clock numbers its rows. T is a temperature, which may well be ramped up.
+        clock = _CLOCK_NAME.fullmatch(self.name.lower()) and self.name != "T"
+        if clock and len(self.numbers) >= FEWEST and (np.diff(self.numbers) > 0).all():
+            return ROW_ORDER
+        lettered = len(self.numbers) * 2 < len(self.cells)  # 1003A passes for a number with a unit
+        if self.is_discrete and not lettered:
             return self._number_reason()
-        return ID if self._names_things() and self.is_named_id else self._clock_reason()
+        named = self.is_named_id or (lettered and not _THINGS.isdisjoint(self._words))
+        return ID if named and self._has_bare_name and self.variety >= UNIQUE else None
 
     @property
     def is_named_id(self) -> bool:
@@ -157,19 +163,14 @@ class Column:
         things = set(self._words) - _ID_WORDS
         return not things or bool(things & _THINGS) or self._words[-1].endswith("id", 1)
 
-    @property
-    def _is_discrete(self) -> bool:
-        return self.is_text or self.is_whole
-
     @cached_property
     def _words(self) -> list[str]:
         return [word.lower() for word in _WORD.findall(self.name)] or [""]
 
-    def _names_things(self) -> bool:
-        """Whether its name says no more than "sample" or "tube id" do, and its cells differ."""
-        words = set(self._words)
-        only = words <= _THINGS | _ID_WORDS | _COUNTING_WORDS and not words <= _COUNTING_WORDS
-        return only and self.variety >= UNIQUE
+    @property
+    def _has_bare_name(self) -> bool:
+        """Whether its name says no more than "sample", "tube id" or "code" do."""
+        return set(self._words) <= _THINGS | _ID_WORDS | _COUNTING_WORDS and self._words[0] != "num"
 
     def _text_reason(self) -> str | None:
         if self.is_named_id:
@@ -193,14 +194,11 @@ class Column:
             return ROW_NUMBER
         if self.is_named_id:
             return ID
-        words = set(self._words)
-        named = words <= _THINGS | _COUNTING_WORDS and self._words[0] != "num"
+        words, named = set(self._words), self._has_bare_name
         if count < FEWEST or not (unique or named or index):
             return None
         steps = np.diff(values)
         by_one = max(np.mean(steps == 1), np.mean(steps == -1))
-        if reason := self._clock_reason():
-            return reason
         if by_one >= 0.8 or (by_one >= 0.5 and (steps > 0).all() and values[0] <= 10):
             return ROW_NUMBER
         # Shuffled or thinned with the rows, it still tells where each one was. Measurements
@@ -216,16 +214,10 @@ class Column:
             return ID
         return ID if unique and (self.outsized or (named and not words & {"no", "nr"})) else None
 
-    def _clock_reason(self) -> str | None:
-        """A recording's clock numbers its rows. T is a temperature, which may well be ramped up."""
-        named = _CLOCK_NAME.fullmatch(self.name.lower()) and self.name != "T"
-        rising = named and len(self.numbers) >= FEWEST and (np.diff(self.numbers) > 0).all()
-        return ROW_ORDER if rising else None
-
     def _counts_time(self) -> bool:
         """Dates written as numbers: 20240131, seconds since 1970 or a spreadsheet's days."""
         values, words = self.numbers, self._words
-        if not len(values) or from_number(values.item(0)) is None or self.is_named_id:
+        if from_number(values.item(0)) is None or self.is_named_id:
             return False
         low, high, named = values.min(), values.max(), not _TIME_WORDS.isdisjoint(words)
         if np.mean([compact_date(value) is not None for value in values.tolist()]) > UNIQUE:

@@ -5,21 +5,17 @@ module row by row, which gives the same values and can name the line of whatever
 """
 
 import csv
-import os
 import re
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from evergrow.arrays import Floats
 from evergrow.errors import InputError
 from evergrow.model.columns.numbers import NumberParser, as_number, guess_decimal
-from evergrow.tables.bulk import BulkParser, Parsed
+from evergrow.tables.bulk import BulkParser
 from evergrow.tables.grid import SUMMARY, GridReader, Numbered
 from evergrow.tables.head import usual_width
 from evergrow.tables.options import MAX_LINE, WHITESPACE, ReadOptions
@@ -30,9 +26,6 @@ from evergrow.tables.source import Source
 _DELIMITERS = {"\t": 1.0, ";": 1.0, "|": 1.0, ",": 1.0, WHITESPACE: 0.9}
 _CHUNK = 1 << 22  # characters, for DuckDB; NumPy is quicker on a quarter of that
 _LARGE_FILE = 20_000_000  # bytes
-_MOST_THREADS = 4
-
-T = TypeVar("T")
 
 
 def _split(lines: Iterable[str], delimiter: str, quote: str) -> Any:
@@ -73,10 +66,10 @@ class DelimitedReader(GridReader):
     def __init__(self, source: Source, options: ReadOptions) -> None:
         super().__init__(source, options)
         lines = self._first_lines()
-        if any("\0" in line for line in lines):
-            raise InputError(f"{source.name} is not a table: it has NUL bytes; check --encoding")
-        self._quote = _guess_quote(lines)
-        self._delimiter = options.delimiter or _guess_delimiter(lines, self._quote)
+        self._quote = quote = _guess_quote(lines)
+        # Under a lone name, 0,5 is one number and not two cells.
+        lone = lines and lines[0].strip(' "').casefold() == (options.header_has or "").casefold()
+        self._delimiter = options.delimiter or (";" if lone else _guess_delimiter(lines, quote))
         self._doubled_delimiters = self._delimiter == "\t"
         self._read_head()
         numeric = [name for name in self.names[:50] if as_number(name) is not None]
@@ -127,30 +120,22 @@ class DelimitedReader(GridReader):
     def _blocks(self, numbers: list[int], texts: list[int]) -> Iterator[Block]:
         decimal = "." if self.parse.plain_points else self.parse.decimal
         parser = BulkParser(self._delimiter, self._quote, decimal, len(self.names), numbers, texts)
-
-        def attempt(text: str) -> tuple[str, Parsed]:
-            return text, None if text.isspace() else parser.parse(text)
-
         large = self.source.path.stat().st_size > _LARGE_FILE
         with_duckdb = large and parser.suits_duckdb and not self.hurried
         size = max(_CHUNK if with_duckdb else _CHUNK // 4, 200 * len(self.names))
         first = self._first_line
         chunks = self._whole_rows(self.source.chunks(min(size, MAX_LINE // 2), first - 1))
-        with ExitStack() as stack:
-            attempts: Iterator[tuple[str, Parsed]] = map(attempt, chunks)
-            if with_duckdb:
-                stack.enter_context(parser.using_duckdb())
-                attempts = stack.enter_context(closing(_map_ahead(attempt, chunks)))
-            for (text, parsed), following in pairwise(chain(attempts, [("", None)])):
-                last = not following[0].strip()
-                lines = first + np.arange(_count(text, "\n"))
-                whole = parsed and len(parsed[0]) == len(lines) and not self.gaps
-                if parsed and whole and (self.hurried or self._is_tidy(text, parsed[0], last)):
-                    yield Block(*parsed, lines)
-                else:
-                    rows = self._tidy(self._records(text[:-1].split("\n"), first), last)
-                    yield from self._gather(rows, numbers, texts)
-                first += len(lines)
+        attempts = parser.parse_ahead(chunks) if with_duckdb else map(parser.parse, chunks)
+        for (text, parsed), (following, _) in pairwise(chain(attempts, [("", None)])):
+            last = not following.strip()
+            lines = first + np.arange(_count(text, "\n"))
+            whole = parsed and len(parsed[0]) == len(lines) and not self.gaps
+            if parsed and whole and (self.hurried or self._is_tidy(text, parsed[0], last)):
+                yield Block(*parsed, lines)
+            else:
+                rows = self._tidy(self._records(text[:-1].split("\n"), first), last)
+                yield from self._gather(rows, numbers, texts)
+            first += len(lines)
 
     def _whole_rows(self, chunks: Iterator[str]) -> Iterator[str]:
         for text in chunks:
@@ -189,15 +174,3 @@ class DelimitedReader(GridReader):
 def _count(text: str, character: str) -> int:
     """Several times faster than `str.count`."""
     return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord(character)))
-
-
-def _map_ahead(work: Callable[[str], T], items: Iterable[str]) -> Generator[T, None, None]:
-    """Like `map`, with threads that stay a few items ahead."""
-    workers = min(os.cpu_count() or 1, _MOST_THREADS)
-    with ThreadPoolExecutor(workers) as pool:
-        pending: deque[Future[T]] = deque()
-        for item in items:
-            pending.append(pool.submit(work, item))
-            if len(pending) > workers:
-                yield pending.popleft().result()
-        yield from (future.result() for future in pending)

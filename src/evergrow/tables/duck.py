@@ -1,10 +1,9 @@
-"""DuckDB, set up to be quiet and frugal. Only Parquet and large delimited files import it."""
+"""DuckDB, set up to be quiet and frugal. It is imported only once it is needed."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import duckdb
 import numpy as np
 
 from evergrow.arrays import Floats
@@ -21,8 +20,10 @@ _SETTINGS: dict[str, Any] = {
 
 
 @contextmanager
-def connect(failure: str) -> Iterator[duckdb.DuckDBPyConnection]:
+def connect(failure: str) -> Iterator[Any]:
     """A database that stays off the network and the terminal. Its errors begin with `failure`."""
+    import duckdb
+
     try:
         with duckdb.connect(config=_SETTINGS) as database:
             database.execute(
@@ -38,7 +39,7 @@ def connect(failure: str) -> Iterator[duckdb.DuckDBPyConnection]:
 
 
 def fetch(
-    database: duckdb.DuckDBPyConnection,
+    database: Any,
     numbers: list[str],
     texts: list[str],
     rows: str,
@@ -50,9 +51,8 @@ def fetch(
     for first in range(0, len(wanted), _QUERY_COLUMNS):
         some = enumerate(wanted[first : first + _QUERY_COLUMNS])
         select = ", ".join(f"{column} AS c{i}" for i, column in some)
-        columns += (
-            database.execute(f"SELECT {select} FROM {rows}", parameters).fetchnumpy().values()
-        )
+        result = database.execute(f"SELECT {select} FROM {rows}", parameters)
+        columns += result.fetchnumpy().values()
     length = len(columns[0])
     # Casts and nulls are left to NumPy: in SQL they would double the time to plan a wide query.
     filled = [np.ma.filled(c.astype(float, copy=False), np.nan) for c in columns[: len(numbers)]]

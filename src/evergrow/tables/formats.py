@@ -1,7 +1,7 @@
 """Which reader a file needs. Its content decides, since names often mislead."""
 
 import re
-from importlib import import_module
+from pkgutil import resolve_name
 
 from evergrow.errors import InputError
 from evergrow.model.archive import begins_model
@@ -11,12 +11,12 @@ from evergrow.tables.source import Source
 
 # Imported on use: most files need neither DuckDB nor calamine.
 _READERS = {
-    "csv": ("delimited", "DelimitedReader"),
-    "xlsx": ("sheets", "SheetReader"),
-    "parquet": ("parquet", "ParquetReader"),
-    "jsonl": ("json_lines", "JsonReader"),
-    "arff": ("weka", "ArffReader"),
-    "libsvm": ("libsvm", "LibsvmReader"),
+    "csv": "delimited:DelimitedReader",
+    "xlsx": "sheets:SheetReader",
+    "parquet": "parquet:ParquetReader",
+    "jsonl": "json_lines:JsonReader",
+    "arff": "weka:ArffReader",
+    "libsvm": "libsvm:LibsvmReader",
 }
 _BINARY = {b"PAR1\x15": "parquet", b"PK\3\4": "xlsx", b"\xd0\xcf\x11\xe0": "xlsx"}
 _FOREIGN = {
@@ -31,10 +31,7 @@ def open_reader(source: Source, options: ReadOptions) -> Reader:
     name = options.format or _guess_format(source)
     if name not in _READERS:
         raise InputError(f"--format takes one of {', '.join(_READERS)}, not {name!r}")
-    module, reader_class = _READERS[name]
-    reader: Reader = getattr(import_module(f"evergrow.tables.{module}"), reader_class)(
-        source, options
-    )
+    reader: Reader = resolve_name(f"evergrow.tables.{_READERS[name]}")(source, options)
     is_text = name not in _BINARY.values()
     if is_text and options.encoding is None and not source.encoding.lower().startswith("utf"):
         reader.remark(f"read as {source.encoding}; --encoding chooses another")

@@ -13,7 +13,7 @@ from evergrow.errors import InputError
 from evergrow.model.columns.missing import NO_TEXT
 from evergrow.model.columns.numbers import as_number
 from evergrow.tables.head import COMMENT, Row, filled_width, find_head
-from evergrow.tables.reader import Block, Reader, sample_size
+from evergrow.tables.reader import Block, Reader
 
 Numbered = tuple[int, Row]
 
@@ -32,8 +32,8 @@ class RowReader(Reader):
     @abstractmethod
     def _rows(self) -> Iterator[Numbered]: ...
 
-    def _take_sample(self, rows: Iterable[Numbered]) -> None:
-        first = islice(rows, sample_size(len(self.names)))
+    def _take_sample(self) -> None:
+        first = islice(self._rows(), self.sample_size)
         self.sample = [[cell.strip() for cell in row] for _, row in first]
 
     def _blocks(self, numbers: list[int], texts: list[int]) -> Iterator[Block]:
@@ -86,7 +86,7 @@ class GridReader(RowReader):
         self._least_width = min(max(map(filled_width, [names, *body])), len(self.names))
         starts = [row[0] for row in body]
         self._starts_with_number = sum(as_number(c) is not None for c in starts) * 2 > len(starts)
-        self._take_sample(self._rows())
+        self._take_sample()
 
     def _rows(self) -> Iterator[Numbered]:
         return self._tidy(self._raw_rows())
@@ -94,7 +94,7 @@ class GridReader(RowReader):
     def _tidy(self, rows: Iterable[Numbered], last: bool = True) -> Iterator[Numbered]:
         """The data rows, each as wide as the table, without the totals or means at the end."""
         held: deque[Numbered] = deque()
-        most = min(_LAST_ROWS, sample_size(len(self.names)))
+        most = min(_LAST_ROWS, self.sample_size)
         for numbered in self._even_rows(rows):
             held.append(numbered)
             if len(held) > most:
@@ -112,7 +112,7 @@ class GridReader(RowReader):
             self.skip("totals", line)
 
     def _even_rows(self, rows: Iterable[Numbered]) -> Iterator[Numbered]:
-        width = len(self.names)
+        width, least = len(self.names), 0 if self.options.pad_rows else self._least_width
         for line, row in rows:
             if line < self._first_line:
                 continue
@@ -129,14 +129,10 @@ class GridReader(RowReader):
                 self.gaps.clear()
             if self._is_header_again(row):
                 self.skip("a repeated header", line)
-            elif len(row) == width:
-                yield line, row
             elif len(row) > width and self._doubled_delimiters and len(filled) == width:
                 yield line, filled
-            elif len(row) > width and not "".join(row[width:]).strip():
-                yield line, row[:width]
-            elif len(row) < width and (len(row) >= self._least_width or self.options.pad_rows):
-                yield line, row + [""] * (width - len(row))
+            elif len(row) >= least and not "".join(row[width:]).strip():
+                yield line, row[:width] + [""] * (width - len(row))
             else:
                 way_out = "--pad-rows" if len(row) < width else "--delimiter"
                 problem = f"{len(row):,} cells where the table has {width:,} columns"

@@ -21,10 +21,7 @@ def usual_width(rows: Iterable[Row]) -> int:
 
 def filled_width(row: Row) -> int:
     """The length without the empty cells at the end."""
-    width = len(row)
-    while width and not row[width - 1]:
-        width -= 1
-    return width
+    return max((place for place, cell in enumerate(row, 1) if cell), default=0)
 
 
 def row_naming(rows: Iterable[Sequence[object]], name: str) -> int | None:
@@ -51,8 +48,10 @@ def find_head(rows: Sequence[Row], header: bool | None, name: str | None) -> tup
     if header or (header is None and _is_header(names, body)):
         return start, True, names
     # With no header below it, a thin row that holds a number is data.
-    titles = next((i for i, row in enumerate(rows[:start]) if _has_data(row)), start)
-    return titles, False, [""] * width
+    for titles, row in enumerate(rows[:start]):
+        if not COMMENT.match(row[0]) and any(as_number(cell) is not None for cell in row):
+            return titles, False, [""] * width
+    return start, False, [""] * width
 
 
 def _is_title(row: Row, width: int, used: int) -> bool:
@@ -62,10 +61,6 @@ def _is_title(row: Row, width: int, used: int) -> bool:
     if used == 2 and not row[0]:
         return False
     return filled * 2 <= used or len(row) < min(width, used) - 1
-
-
-def _has_data(row: Row) -> bool:
-    return not COMMENT.match(row[0]) and any(as_number(cell) is not None for cell in row)
 
 
 def _as_names(row: Row, width: int, body: list[Row]) -> Row:
@@ -107,11 +102,8 @@ def _is_header(first: Row, body: list[Row]) -> bool:
     # Names may be numbers (years, wavelengths, pandas' 0, 1, 2), and a first row may have a typo.
     if members:
         return False
-    return _is_scale(first, body) or words_on_numbers + strangers > 1 or _names_label(first)
-
-
-def _names_label(first: Row) -> bool:
-    return any(cell.lower() in ("class", "label", "target", "id") for cell in first)
+    names_label = any(cell.lower() in ("class", "label", "target", "id") for cell in first)
+    return names_label or words_on_numbers + strangers > 1 or _is_scale(first, body)
 
 
 def _is_scale(first: Row, body: list[Row]) -> bool:

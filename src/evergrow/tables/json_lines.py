@@ -39,7 +39,7 @@ class JsonReader(RowReader):
         if not self._keys:
             raise InputError(f"{source.name} is empty")
         self.set_names(list(self._keys))
-        self._take_sample(self._rows())
+        self._take_sample()
 
     def _rows(self) -> Iterator[Numbered]:
         for line, cells in self._objects():

@@ -1,17 +1,17 @@
 """The part that each column of a table plays."""
 
-from collections.abc import Collection, Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from evergrow.errors import InputError
-from evergrow.model.cells import spelling
+from evergrow.model.cells import shown, spelling
 from evergrow.model.columns.kinds import CATEGORY, NUMBER
 from evergrow.model.columns.times import DATE, TIME, Times
 from evergrow.model.row_weights import ROW_WEIGHT
 from evergrow.tables.columns import EMPTY, ID, ROW_NUMBER, ROW_ORDER
-from evergrow.tables.survey import Survey
-from evergrow.tables.wording import listing, quote
+from evergrow.tables.survey import Survey, by_name
+from evergrow.tables.wording import listing
 
 if TYPE_CHECKING:
     from evergrow.model import Model
@@ -51,8 +51,7 @@ class Layout:
         model.target = model.target or self.target
         features = set(self.features)
         earlier = {name: why for name, why in model.ignored.items() if name not in features}
-        learned = set(model.schema.names)  # left out of this file only
-        learned.add(model.target or "")
+        learned = {*model.schema.names, model.target}  # left out of this file only
         model.ignored = earlier | {n: why for n, why in self.ignored.items() if n not in learned}
         if self.weight is not None:
             model.weight_column = self.weight
@@ -68,24 +67,37 @@ class Choices:
     ) -> None:
         self.target, self.weight = (c if c is None else survey.locate(c) for c in (target, weight))
         self.keep, self.ignore, self.text = map(survey.locate_all, lists)
+        self.left_out = set(self.ignore)  # neither features nor the target
 
-    @property
-    def left_out(self) -> set[int]:
-        """The columns that are neither features nor the target."""
-        return self.ignore if self.weight is None else self.ignore | {self.weight}
+    def settle_weight(self, survey: Survey, remembered: str | None, known: Sequence[str]) -> None:
+        """Unless a weight column was asked for, it is the format's or the model's."""
+        names, usual = survey.reader.names, survey.reader.weight_column or remembered or ""
+        if self.weight is None:
+            found = survey.find(usual)
+            if found is None or names[found] in known or found in self.ignore:
+                return
+            self.weight = found
+        name = names[self.weight]
+        if name.casefold() != usual.casefold() and by_name([name], known):
+            raise InputError(
+                f"{shown(name)} is one of the model's columns, so it cannot hold the weights"
+            )
+        if self.weight in self.keep | self.text:
+            raise InputError(f"{shown(name)} holds the weights, so it cannot be learned from")
+        self.left_out.add(self.weight)
 
 
 def first_layout(survey: Survey, choices: Choices) -> Layout:
     if not survey.reader.sample:
         raise InputError(f"{survey.reader.source.name} has a header but no rows")
-    choices.weight = _weight(survey, choices, None, ())
+    choices.settle_weight(survey, None, ())
     target = choices.target
     if target is None:
         target = survey.guess_target(choices.left_out | choices.keep)
     _check_target(survey, choices, target, ())
     layout = _assign(survey, choices, target, {}, {})
     if not layout.features:
-        reasons = "".join(f"; {quote(n)} is ignored ({why})" for n, why in layout.ignored.items())
+        reasons = "".join(f"; {shown(n)} is ignored ({why})" for n, why in layout.ignored.items())
         way_out = "--keep uses a column anyway" if reasons else "check --delimiter"
         raise InputError(
             f"{survey.reader.source.name} has no column to learn from{reasons[:300]}; {way_out}"
@@ -98,7 +110,7 @@ def first_layout(survey: Survey, choices: Choices) -> Layout:
 def later_layout(survey: Survey, choices: Choices, model: "Model", labelled: bool) -> Layout:
     """The layout of a further file, whose known columns keep the types that the model has."""
     schema, reader = model.schema, survey.reader
-    choices.weight = _weight(survey, choices, model.weight_column, schema.names)
+    choices.settle_weight(survey, model.weight_column, schema.names)
     target = _later_target(survey, choices, model, labelled)
     ignored = {name: why for name, why in model.ignored.items() if why != EMPTY}
     if target is not None and model.target and reader.names[target] != model.target:
@@ -107,7 +119,7 @@ def later_layout(survey: Survey, choices: Choices, model: "Model", labelled: boo
     kinds |= dict.fromkeys(schema.text_columns, CATEGORY) | schema.time_columns
     kinds |= dict.fromkeys(schema.undecided_columns)
     named = schema.named or survey.positions.keys() >= set(schema.names)
-    meant = _by_name(reader.names, dict.fromkeys([*ignored, *kinds]))
+    meant = by_name(reader.names, [*ignored, *kinds])
     if not named:
         meant = _by_position(survey, {target, *choices.left_out}, schema.names)
     known = {name: kinds[its] for name, its in meant.items() if its in kinds}
@@ -136,13 +148,6 @@ def later_layout(survey: Survey, choices: Choices, model: "Model", labelled: boo
     return layout
 
 
-def _by_name(names: Iterable[str], known: Collection[str]) -> dict[str, str]:
-    """The known column that each name means, in any letter case."""
-    folded = {_fold(name): name for name in known}
-    meant = {name: name if name in known else folded.get(_fold(name)) for name in names}
-    return {name: its for name, its in meant.items() if its is not None}
-
-
 def _by_position(survey: Survey, left_out: set[int | None], known: Sequence[str]) -> dict[str, str]:
     rest = [position for position in survey.used if position not in left_out]
     if len(rest) > len(known):
@@ -156,34 +161,15 @@ def _by_position(survey: Survey, left_out: set[int | None], known: Sequence[str]
     return {survey.reader.names[i]: name for i, name in zip(rest, known, strict=True)}
 
 
-def _weight(
-    survey: Survey, choices: Choices, remembered: str | None, features: Sequence[str]
-) -> int | None:
-    """The weight column that was asked for, or else the format's or the model's."""
-    names, weight = survey.reader.names, choices.weight
-    remembered = survey.reader.weight_column or remembered
-    if weight is None:
-        weight = survey.find(remembered) if remembered else None
-        if weight is None or names[weight] in features or weight in choices.ignore:
-            return None
-    elif names[weight] != remembered and _by_name([names[weight]], features):
-        raise InputError(
-            f"{quote(names[weight])} is one of the model's columns, so it cannot hold the weights"
-        )
-    if weight in choices.keep | choices.text:
-        raise InputError(f"{quote(names[weight])} holds the weights, so it cannot be learned from")
-    return weight
-
-
 def _later_target(survey: Survey, choices: Choices, model: "Model", labelled: bool) -> int | None:
     reader, schema = survey.reader, model.schema
     if choices.target is not None:
         if schema.named and (name := reader.names[choices.target]) in schema.names:
             raise InputError(
-                f"{quote(name)} is one of the model's columns, so it cannot be the target"
+                f"{shown(name)} is one of the model's columns, so it cannot be the target"
             )
         return choices.target
-    target = survey.find(model.target or reader.label_column or "")
+    target = survey.find(model.target or "")
     if target is not None:
         return target
     if model.target is None and (labelled or not schema.named):
@@ -196,7 +182,7 @@ def _later_target(survey: Survey, choices: Choices, model: "Model", labelled: bo
         return survey.guess_target(excluded) if labelled or real > len(schema.names) else None
     if labelled:
         raise InputError(
-            f"{reader.source.name} has no column {quote(model.target or '')}, the model's target; "
+            f"{reader.source.name} has no column {shown(model.target or '')}, the model's target; "
             f"name it with --target: its columns are {listing(reader.names)}"
         )
     return None
@@ -239,14 +225,14 @@ def _check_target(survey: Survey, choices: Choices, position: int, classes: Cont
     whole = survey.reader.sample_is_whole
     if familiar or column.declared_text or not column.is_measurement(whole):
         return
-    if column.is_text or column.is_whole:
+    if column.is_discrete:
         survey.count_repeats([position])
     if column.is_measurement(whole):
         kind = "like an id" if column.is_text else "continuous"
         raise InputError(
-            f"the target {quote(column.name)} looks {kind} ({column.distinct:,} different values "
+            f"the target {shown(column.name)} looks {kind} ({column.distinct:,} different values "
             f"in {len(column.cells):,} rows), but a classifier needs classes; choose another "
-            f"--target, or pass --text {quote(column.name)} if these are classes"
+            f"--target, or pass --text {shown(column.name)} if these are classes"
         )
 
 
@@ -261,9 +247,9 @@ def _assign(
     """`known` has the kind of each column that a model has, or None if it has had no value."""
     names, text, keep = survey.reader.names, choices.text, choices.keep | choices.text
     if target is not None and target in choices.ignore:
-        raise InputError(f"{quote(names[target])} is the target, so it cannot be ignored")
+        raise InputError(f"{shown(names[target])} is the target, so it cannot be ignored")
     if target is not None and target == choices.weight:
-        raise InputError(f"{quote(names[target])} cannot be both the target and the weights")
+        raise InputError(f"{shown(names[target])} cannot be both the target and the weights")
     reasons = {i: ignored_before.get(name) for i, name in enumerate(names) if name not in known}
     reasons |= dict.fromkeys(keep) | dict.fromkeys(choices.left_out, ROW_WEIGHT)
     reasons |= dict.fromkeys(choices.ignore - {choices.weight}, ON_REQUEST)
@@ -282,7 +268,7 @@ def _assign(
             reason = column.reason_to_ignore
         if kind not in (None, CATEGORY) and position in text:
             held = kind.kind if isinstance(kind, Times) else kind
-            raise InputError(f"--text cannot change {quote(name)}: the model knows it as {held}s")
+            raise InputError(f"--text cannot change {shown(name)}: the model knows it as {held}s")
         if reason is None and kind is None:
             kind = CATEGORY if position in text else column.kind if judged else column.written_kind
             if kind in (DATE, TIME):  # only a model that learns has a use for a new one
@@ -302,7 +288,3 @@ def _assign(
         elif not survey.is_margin(position):
             layout.ignored[name] = reason
     return replace(layout, features=tuple(features), text_columns=frozenset(text_columns))
-
-
-def _fold(name: str) -> str:
-    return " ".join(name.split()).casefold()

@@ -8,7 +8,7 @@ import numpy as np
 
 from evergrow.errors import InputError
 from evergrow.tables.options import ReadOptions
-from evergrow.tables.reader import Block, Reader, sample_size
+from evergrow.tables.reader import Block, Reader
 from evergrow.tables.source import Source
 
 _BLOCK_CELLS = 2_000_000
@@ -19,7 +19,6 @@ class LibsvmReader(Reader):
     """Not scikit-learn's reader, which takes a second to import, respells labels as floats and
     names no line."""
 
-    label_column = "label"
     absent_is_zero = True
 
     def __init__(self, source: Source, options: ReadOptions) -> None:
@@ -32,7 +31,7 @@ class LibsvmReader(Reader):
             raise InputError(f"{source.name} has no values")
         self._shift = 1 - least
         self.set_names(["label", *(f"feature{index}" for index in range(least, most + 1))])
-        self.sample = [[row[1]] for row in islice(self._rows(), sample_size(len(self.names)))]
+        self.sample = [[row[1]] for row in islice(self._rows(), self.sample_size)]
 
     def _rows(self) -> Iterator[tuple[int, str, list[int], list[float]]]:
         for line, text in enumerate(self.source.lines(), 1):

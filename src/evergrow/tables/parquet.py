@@ -3,9 +3,7 @@
 import base64
 import glob
 import re
-from collections.abc import Iterator, Sequence
-from copy import deepcopy
-from functools import lru_cache
+from collections.abc import Iterator
 from itertools import takewhile
 from typing import Any
 from urllib.parse import unquote
@@ -18,7 +16,7 @@ from evergrow.model.columns.kinds import is_code
 from evergrow.model.columns.times import kind_of
 from evergrow.tables.duck import connect, fetch
 from evergrow.tables.options import ReadOptions
-from evergrow.tables.reader import Block, Reader, sample_size
+from evergrow.tables.reader import Block, Reader
 from evergrow.tables.source import Source
 
 _BLOCK_CELLS = 2_000_000
@@ -26,16 +24,15 @@ _LEAST_ROWS = 128  # in a block
 _NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL\(.*\)|BOOLEAN")
 _FILE = "read_parquet($path, hive_partitioning = false)"
 _COLUMNS = "SELECT name, duckdb_type, num_children FROM parquet_schema($path)"
+_LENGTH = f"SELECT count(*) FROM {_FILE}"
 _ARROW_SCHEMA = "SELECT value FROM parquet_kv_metadata($path) WHERE key = 'ARROW:schema'"
 _DURATIONS = {"tDs": "* 1000000", "tDm": "* 1000", "tDu": "", "tDn": "// 1000"}  # by Arrow type
 # pandas counts periods from 1970. Years, quarters and weeks begin after the month or day they name.
 _PERIOD = re.compile(r'"freq": "\d*(?P<unit>[YQMWDhs]|min)(-(?P<end>\w+))?"')
 _PERIODS = {"Y": (12, "month"), "Q": (3, "month"), "M": (1, "month"), "W": (7, "day")}
 _PERIODS |= {"D": (1, "day"), "h": (1, "hour"), "min": (1, "minute"), "s": (1, "second")}
-_ENDS = {-11: "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC", -10: "SUN MON TUE WED THU FRI SAT"}
-_FIRST_PERIOD = {
-    end: i for first, ends in _ENDS.items() for i, end in enumerate(ends.split(), first)
-}
+_ENDS = "JAN FEB MAR APR MAY JUN JUL AUG SEP OCT NOV DEC SUN MON TUE WED THU FRI SAT"
+_FIRST_PERIOD = dict(zip(_ENDS.split(), (*range(-11, 1), *range(-10, -3)), strict=True))
 _NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -48,7 +45,6 @@ class ParquetReader(Reader):
         super().__init__(source, options)
         self._path = {"path": glob.escape(str(source.plain_path().absolute()))}
         self._failure = f"cannot read {source.name} as Parquet"
-        self._kept = lru_cache(1)(lambda numbers, texts: list(self._read(numbers, texts)))
         with connect(self._failure) as database:
             columns = database.execute(_COLUMNS, self._path).fetchall()[1:]
             self.check_width(len(columns))
@@ -68,9 +64,7 @@ class ParquetReader(Reader):
             self.set_names([*names, *partitions])
             self.n_added = len(partitions)
             types += ["VARCHAR"] * len(partitions)
-            [(self._length,)] = database.execute(
-                f"SELECT count(*) FROM {_FILE}", self._path
-            ).fetchall()
+            self._length = database.execute(_LENGTH, self._path).fetchall()[0][0]
             self._take_sample(database, np.isin(types, ["FLOAT", "DOUBLE"]))
         for i, kind in enumerate(types):
             if not _NUMERIC.fullmatch(kind):
@@ -80,19 +74,13 @@ class ParquetReader(Reader):
 
     def _take_sample(self, database: Any, floats: NDArray[np.bool_]) -> None:
         numbers, others = np.flatnonzero(floats).tolist(), np.flatnonzero(~floats).tolist()
-        values, cells, _ = self._fetch(database, numbers, others, 0, sample_size(len(floats)))
+        values, cells, _ = self._fetch(database, numbers, others, 0, self.sample_size)
         first = np.empty((len(values), len(floats)), dtype=object)
         first[:, floats] = np.where(np.isnan(values), "", values.astype(str))
         first[:, ~floats] = cells
         self.sample = [[cell.strip() for cell in row] for row in first.tolist()]
 
     def _blocks(self, numbers: list[int], texts: list[int]) -> Iterator[Block]:
-        if self._length > _LEAST_ROWS:
-            return self._read(numbers, texts)
-        # Training makes several passes, and each query of a wide file takes seconds to plan.
-        return iter(deepcopy(self._kept(tuple(numbers), tuple(texts))))
-
-    def _read(self, numbers: Sequence[int], texts: Sequence[int]) -> Iterator[Block]:
         step = max(_BLOCK_CELLS // max(len(numbers) + 8 * len(texts), 16), _LEAST_ROWS)
         with connect(self._failure) as database:
             for start in range(0, self._length, step):
@@ -100,7 +88,7 @@ class ParquetReader(Reader):
                 yield self._fetch(database, numbers, texts, start, step)
 
     def _fetch(
-        self, database: Any, numbers: Sequence[int], texts: Sequence[int], start: int, count: int
+        self, database: Any, numbers: list[int], texts: list[int], start: int, count: int
     ) -> Block:
         as_text = [self._texts.get(i, f"#{i + 1}") for i in texts]
         rows = f"{_FILE} LIMIT {count} OFFSET {start}"

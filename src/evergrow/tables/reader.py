@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from evergrow.arrays import Floats, Ints
 from evergrow.errors import InputError, LimitError
+from evergrow.model.cells import shown
 from evergrow.model.columns.numbers import BadCellError, NumberParser, guess_decimal
 from evergrow.tables.options import MAX_COLUMNS, ReadOptions
 from evergrow.tables.source import Source
-from evergrow.tables.wording import quote
 
 Cells = NDArray[Any]  # strings, shape (rows, columns)
 
@@ -30,17 +30,11 @@ class Block(NamedTuple):
     lines: Ints
 
 
-def sample_size(width: int) -> int:
-    """How many of the first rows decide what the columns hold."""
-    return min(max(100_000 // max(width, 1), 10), 1000)
-
-
 class Reader(ABC):
     """One file. Subclasses call `set_names` and set `sample` when they are made."""
 
     unit = "line"
-    label_column: str | None = None  # where the format itself says which is the target
-    weight_column: str | None = None
+    weight_column: str | None = None  # where the format itself has weights
     n_added = 0  # the last columns, which are not written in the file as columns
     absent_is_zero = False  # sparse formats leave out zeros, even whole columns of them
     header_is_guessed = False
@@ -53,15 +47,14 @@ class Reader(ABC):
         self.names: list[str] = []
         self.has_header = True
         self.unnamed: set[int] = set()
-        self.declared_text: set[int] = set()
-        self.declared_na: set[int] = set()  # where NA is a value like any other
+        self.declared_text: set[int] = set()  # where NA, too, is a category
         self.date_orders: dict[int, str] = {}
         self.familiar: Container[str] = ()  # a model's labels and categories
         self.sample: Sequence[Sequence[str]] = []
         self.parse = NumberParser(options.decimal or ".", options.missing, plain_points=True)
         # Columns whose numbers are given as text, to be read by these
         self.column_parsers: dict[int, NumberParser] = {}
-        self.remarks: dict[str, str] = {}  # by subject, since a pass may put one better
+        self.remarks: dict[str, str] = {}
         self.bad_lines: set[int] = set()  # of the block in hand
         self.skipped: Counter[str] = Counter()
         self._first_skipped: dict[str, list[int]] = {}
@@ -81,7 +74,7 @@ class Reader(ABC):
 
     @property
     def sample_is_whole(self) -> bool:
-        return len(self.sample) < sample_size(len(self.names))
+        return len(self.sample) < self.sample_size
 
     @property
     def notes(self) -> list[str]:
@@ -93,10 +86,11 @@ class Reader(ABC):
         return notes
 
     def remark(self, text: str, subject: str | None = None) -> None:
-        self.remarks[subject or text] = text
+        """Only the first remark on a subject is kept."""
+        self.remarks.setdefault(subject or text, text)
 
     def where(self, line: int, position: int | None = None) -> str:
-        column = "" if position is None else f", column {quote(self.names[position])}"
+        column = "" if position is None else f", column {shown(self.names[position])}"
         return f"{self.source.name}, {self.unit} {line}{column}"
 
     def set_names(self, header: Sequence[str]) -> None:
@@ -113,9 +107,11 @@ class Reader(ABC):
                 repeats[given] += 1
                 name = f"{given}.{repeats[given]}"
             if name != given and len(self.remarks) < _MOST_REMARKS // 2:
-                self.remark(f"a further column {quote(given)} is called {quote(name)}")
+                self.remark(f"a further column {shown(given)} is called {shown(name)}")
             names[name] = None
         self.names = list(names)
+        # How many of the first rows decide what the columns hold
+        self.sample_size = min(max(100_000 // max(len(names), 1), 10), 1000)
 
     def check_width(self, width: int) -> None:
         if width > MAX_COLUMNS:
@@ -125,10 +121,9 @@ class Reader(ABC):
 
     def allow_mixed_decimals(self) -> None:
         """Where columns disagree on the decimal mark, let each have its own."""
-        mark = self.parse.decimal
-        if mark is None or self.options.decimal is not None:
+        if self.parse.decimal is None or self.options.decimal is not None:
             return
-        other = "." if mark == "," else ","
+        other = "." if self.parse.decimal == "," else ","
         columns = list(zip(*self.sample, strict=True))
         if any(other in "".join(cells) and guess_decimal(cells) == other for cells in columns):
             self.column_parsers = {

@@ -10,13 +10,14 @@ from typing import Any
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from evergrow.errors import InputError, LimitError
+from evergrow.model.cells import shown
 from evergrow.tables.grid import GridReader, Numbered
 from evergrow.tables.head import row_naming
 from evergrow.tables.options import ReadOptions
 from evergrow.tables.source import Source
-from evergrow.tables.wording import listing, quote
+from evergrow.tables.wording import listing
 
-_TOP_ROWS = 50
+_TOP = 50  # rows, among which a header is looked for
 _SMALL_AREA = 2_000_000  # cells, of which calamine allocates every one between the corners
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)(\d+)"')
 _FILLED = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
@@ -33,7 +34,7 @@ class SheetReader(GridReader):
                 self._sheet = self._choose(CalamineWorkbook.from_filelike(file))
         except (CalamineError, zipfile.BadZipFile) as error:
             raise InputError(
-                f"cannot read {source.name} as a workbook ({quote(str(error))}); "
+                f"cannot read {source.name} as a workbook ({shown(str(error))}); "
                 "if it is an archive of several files, unpack it"
             ) from None
         self._read_head()
@@ -66,19 +67,18 @@ class SheetReader(GridReader):
             known |= {name.casefold(): name for name in names}
             if wanted.casefold() not in known:
                 raise InputError(
-                    f"{self.source.name} has no sheet {quote(wanted)}; it has {listing(names)}"
+                    f"{self.source.name} has no sheet {shown(wanted)}; it has {listing(names)}"
                 )
             return load(known[wanted.casefold()])
         visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        tables: Iterator[CalamineSheet] = (
-            s for s in map(load, visible) if s.width > 1 and s.height > 1
-        )
+        tables = (s for s in map(load, visible) if s.width > 1 and s.height > 1)
         if name := self.options.header_has:  # a sheet of notes may list it too, but is shorter
-            tables = iter(sorted(tables, key=lambda s: (_lacks(s, name), -s.height)))
+            longest = sorted(tables, key=lambda sheet: -sheet.height)
+            tables = (s for s in longest if row_naming(s.to_python(nrows=_TOP), name) is not None)
         sheet = next(tables, None) or load(names[0])
         if len(names) > 1:
             self.remark(
-                f"read sheet {quote(sheet.name)} of {listing(names)}; --sheet chooses another"
+                f"read sheet {shown(sheet.name)} of {listing(names)}; --sheet chooses another"
             )
         return sheet
 
@@ -93,10 +93,6 @@ class SheetReader(GridReader):
         if isinstance(cell, float):
             return repr(cell).removesuffix(".0").replace(".", self.options.decimal or ".")
         return str(cell)
-
-
-def _lacks(sheet: CalamineSheet, name: str) -> bool:
-    return row_naming(sheet.to_python(nrows=_TOP_ROWS), name) is None
 
 
 def _area(cells: list[tuple[bytes, bytes]]) -> int:

@@ -71,10 +71,9 @@ class Source:
         self.progress = 0.0
         self._encoding = encoding
         self._cleanup = cleanup
-        if location == "-":
-            self.name = "standard input"
         with self._explained():
             if location == "-":
+                self.name = "standard input"
                 self.path = self._spool(sys.stdin.buffer)
             elif not self.path.is_file():
                 with self.path.open("rb") as pipe:
@@ -86,12 +85,16 @@ class Source:
     @cached_property
     def encoding(self) -> str:
         marked = next((name for mark, name in _MARKS.items() if self.head.startswith(mark)), None)
-        if b"\0" in self.head and not (self._encoding or marked):
-            raise InputError(
-                f"{self.name} is not a table: it has NUL bytes; if it is text, give --encoding"
-            )
         name = self._encoding or marked or detect(self.head, allow_utf8=True)
-        return _CODECS.get(name, name)
+        try:
+            start = self.head.decode(name := _CODECS.get(name, name), "replace")
+        except LookupError:
+            raise InputError(f"--encoding {name!r} is not a known encoding") from None
+        if "\0" in start:
+            raise InputError(
+                f"{self.name} is not a table: it has NUL bytes; if it is text, give its --encoding"
+            )
+        return name
 
     def plain_path(self) -> Path:
         """The uncompressed file, for libraries that open it themselves."""
@@ -113,8 +116,6 @@ class Source:
                     self.progress = raw.tell() / size_on_disk
                     yield chunk if chunk.endswith("\n") else chunk + "\n"
                     chunk = text.read(size)
-            except LookupError:
-                raise InputError(f"--encoding {self.encoding!r} is not a known encoding") from None
             except UnicodeError:
                 raise InputError(
                     f"{self.name}, line {self._undecodable_line()}: not {self.encoding} text; "

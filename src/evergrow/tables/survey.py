@@ -1,26 +1,19 @@
 """A file's columns as its first rows show them, looking further where those say too little."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from difflib import get_close_matches
 from itertools import chain, groupby
 
 import numpy as np
 
 from evergrow.errors import InputError
+from evergrow.model.cells import look, shown
 from evergrow.model.columns.missing import MAYBE_LABEL
-from evergrow.model.columns.numbers import BadCellError
-from evergrow.model.columns.times import (
-    DATE,
-    ORDERS,
-    Times,
-    UnknownOrderError,
-    guess_order,
-    needs_order,
-)
-from evergrow.tables.columns import FEWEST, UNIQUE, Column
+from evergrow.model.columns.stamps import read_many
+from evergrow.model.columns.times import DATE, Times, UnknownOrderError, guess_order, needs_order
+from evergrow.tables.columns import FEWEST, MANY, UNIQUE, Column
 from evergrow.tables.reader import Reader
-from evergrow.tables.wording import listing, quote
+from evergrow.tables.wording import listing
 
 _TARGET_NAMES = {"class", "classes", "label", "target"}
 _ROWS_TO_REPEAT = 25_000  # among which 100,000 categories repeat enough to be told from ids
@@ -44,13 +37,10 @@ class Survey:
             for position in range(len(cells) - reader.n_added)
             if position not in reader.unnamed or any(cells[position])
         ] or [0]
-        self._mark_first_column()
-
-    def _mark_first_column(self) -> None:
         first, *others = (self.columns[position] for position in self.used[:50])
         first.comes_first = True
-        if self.reader.has_header:
-            first.unnamed_index = self.used[0] in self.reader.unnamed
+        if reader.has_header:
+            first.unnamed_index = self.used[0] in reader.unnamed
         elif len(first.numbers):
             largest = max((abs(c.numbers).max() for c in others if len(c.numbers)), default=0)
             typical = sorted(first.numbers)[len(first.numbers) // 2]
@@ -79,13 +69,13 @@ class Survey:
         source, names = self.reader.source.name, self.reader.names
         if not self.reader.has_header:
             raise InputError(
-                f"{source} has no column {quote(wanted)} and seems to have no header: give a "
+                f"{source} has no column {shown(wanted)} and seems to have no header: give a "
                 f"position from 1 to {len(names)}, first or last, or pass --header"
             )
         close = get_close_matches(wanted, names[:5000], n=1)
-        hint = f"did you mean {quote(close[0])}? " if close else ""
+        hint = f"did you mean {shown(close[0])}? " if close else ""
         raise InputError(
-            f"{source} has no column {quote(wanted)}; {hint}its columns are {listing(names)}"
+            f"{source} has no column {shown(wanted)}; {hint}its columns are {listing(names)}"
         )
 
     def locate_all(self, wanted: Iterable[str]) -> set[int]:
@@ -95,11 +85,9 @@ class Survey:
 
     def fill_thin_columns(self, positions: Sequence[int]) -> None:
         """Read on until these columns have shown enough to tell numbers from text."""
-        if self.reader.has_header:  # a stray delimiter is not worth a pass over the file
-            positions = [position for position in positions if not self.is_margin(position)]
-        self._look_further(
-            positions, lambda column: len(column.cells) < 20 and not len(column.numbers)
-        )
+        # A stray delimiter is not worth a pass over the file.
+        wanted = [i for i in positions if not (self.reader.has_header and self.is_margin(i))]
+        self._look_further(wanted, lambda c: len(c.cells) < MANY and not len(c.numbers))
 
     def count_repeats(self, positions: Sequence[int]) -> None:
         """Many categories or classes look like ids until more rows are read."""
@@ -120,13 +108,12 @@ class Survey:
     def has_na_category(self, position: int) -> bool:
         """NA is no gap in a column that leaves its gaps empty."""
         cells = {row[position].lower() for row in self.reader.sample if position < len(row)}
-        return position in self.reader.declared_na or ("" in cells and bool(cells & MAYBE_LABEL))
+        return position in self.reader.declared_text or ("" in cells and bool(cells & MAYBE_LABEL))
 
     def times(self, position: int, saved: Times) -> Times:
         """With the order of day and month that is given, is saved or shows anywhere in the file."""
         reader, cells = self.reader, self.columns[position].cells
-        declared = reader.date_orders.get(position)
-        order = reader.options.date_order or (declared if declared in ORDERS else saved.order)
+        order = reader.options.date_order or reader.date_orders.get(position, saved.order)
         if saved.kind != DATE or order or not any(map(needs_order, cells)):
             return Times(saved.kind, order if saved.kind == DATE else None)
         further = (guess_order(map(str.strip, more)) for (more,) in self._read_on([position]))
@@ -135,32 +122,24 @@ class Survey:
             try:
                 times.read(cell)
             except UnknownOrderError as error:  # not a bad row, which could be skipped
-                where = f"{reader.source.name}, column {quote(reader.names[position])}"
+                where = f"{reader.source.name}, column {shown(reader.names[position])}"
                 raise InputError(f"{where}: {error.problem(cell)}") from None
         return times
 
     def gives_order_away(self, position: int, times: Times, target: int) -> bool:
         """Whether the file is sorted by class, and a date runs along with its rows."""
-        reader = self.reader
-        first = [[row[i] for row in reader.sample] for i in (position, target)]
-        if not _runs(first[1]):
-            return False
+        first = [[row[i] for row in self.reader.sample] for i in (position, target)]
+        unclear = _runs(first[1]) and not self.reader.sample_is_whole
         runs: list[str] = []
-        points: list[tuple[int, float]] = []
-        start = 0
-        for dates, labels in (
-            [first] if reader.sample_is_whole else self._read_on([position, target])
-        ):
+        dates: list[str] = []
+        for cells, labels in self._read_on([position, target]) if unclear else [first]:
             if not (runs := _runs([*runs, *labels])):
                 return False
-            for row in range(0, len(dates), len(dates) // _DATES_A_BLOCK + 1):
-                with suppress(BadCellError):
-                    points.append((start + row, times.read(dates[row])))
-            start += len(dates)
-        rows, moments = np.array([point for point in points if point[1] == point[1]] or [(0, 0)]).T
-        ranks = np.unique(moments, return_inverse=True)[1]
-        enough = len(runs) > 1 and len(rows) >= max(FEWEST, FEWEST // 2 * len(runs)) and ranks.any()
-        return bool(enough and abs(np.corrcoef(rows, ranks)[0, 1]) > _IN_ORDER)
+            dates += cells[:: len(cells) // _DATES_A_BLOCK + 1]
+        moments = read_many(times, dates)
+        ranks = np.unique(moments[~np.isnan(moments)], return_inverse=True)[1]
+        enough = len(runs) > 1 and len(ranks) >= FEWEST // 2 * len(runs) and ranks.any()
+        return bool(enough and abs(np.corrcoef(np.arange(len(ranks)), ranks)[0, 1]) > _IN_ORDER)
 
     def _read_on(self, positions: Sequence[int]) -> Iterator[list[list[str]]]:
         """Some columns, a block at a time, of a file that is longer than its sample."""
@@ -171,19 +150,13 @@ class Survey:
 
     def guess_target(self, excluded: set[int]) -> int:
         reader = self.reader
-        if reader.label_column is not None:
-            return self.positions[reader.label_column]
         rest = [position for position in range(len(self.columns)) if position not in excluded]
         named = [i for i in rest if self.columns[i].name.lower() in _TARGET_NAMES]
         if len(named) == 1:
             return named[0]
         # In a sorted file, the first rows show a single class.
         self._look_further(rest, lambda column: column.distinct < 2)
-        candidates = [
-            i
-            for i in rest
-            if self.columns[i].may_be_target and not self.columns[i].reason_to_ignore
-        ]
+        candidates = [i for i in rest if self.columns[i].may_be_target]
         if len(candidates) == 1:
             return candidates[0]
         names = [reader.names[position] for position in candidates]
@@ -196,8 +169,7 @@ class Survey:
         )
 
     def _look_further(self, positions: Sequence[int], unclear: Callable[[Column], bool]) -> None:
-        reader = self.reader
-        if reader.absent_is_zero:
+        if self.reader.absent_is_zero:
             return
         wanted = [position for position in positions if unclear(self.columns[position])]
         for columns in self._read_on(wanted):
@@ -217,6 +189,13 @@ class Survey:
     def _present(self, cells: Iterable[str]) -> list[str]:
         missing = self.reader.parse.missing
         return [cell for cell in cells if cell.strip().lower() not in missing]
+
+
+def by_name(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """The known column that each name means, in any letter case."""
+    exact = {name: name for name in known}
+    folded = {look(name).casefold(): name for name in exact}
+    return {n: its for n in names if (its := exact.get(n) or folded.get(look(n).casefold()))}
 
 
 def _runs(labels: list[str]) -> list[str]:

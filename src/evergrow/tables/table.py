@@ -1,24 +1,22 @@
 """One or more files as a table that is read in batches."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from evergrow.errors import InputError
 from evergrow.model.batch import Batch
+from evergrow.model.cells import look, shown
+from evergrow.model.columns.numbers import as_number
 from evergrow.tables.batching import read_batches
-from evergrow.tables.delimited import DelimitedReader
 from evergrow.tables.formats import open_reader
 from evergrow.tables.layout import Choices, Layout, first_layout, later_layout, names_by_position
 from evergrow.tables.options import ReadOptions
 from evergrow.tables.reader import BAD_ROWS, Reader
 from evergrow.tables.source import Location, Source, expand
 from evergrow.tables.spellings import Spellings
-from evergrow.tables.survey import Survey
-from evergrow.tables.wording import quote
+from evergrow.tables.survey import Survey, by_name
 
 if TYPE_CHECKING:
     from evergrow.model import Model
@@ -48,10 +46,7 @@ class Table:
         if not paths:
             raise InputError("no file was given")
         self.paths = paths
-        self._options = options
-        self._cleanup = cleanup
-        self._first = open_reader(Source(paths[0], options.encoding, cleanup), options)
-        self._current = 0, self._first
+        self._use(open_reader(Source(paths[0], options.encoding, cleanup), options))
         self._later: dict[int, tuple[list[str], int]] = {}  # notes and bad rows, by file
 
     @property
@@ -61,7 +56,7 @@ class Table:
     @property
     def options(self) -> ReadOptions:
         """Those given, and any that choosing a layout has settled."""
-        return self._options
+        return self._first.options
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -97,7 +92,7 @@ class Table:
         weight: str | None = None,
     ) -> Layout:
         """Decide what each column is, for a new model."""
-        if target is not None and not re.fullmatch(r"(?i)first|last|-?\d+", target):
+        if target is not None and target.lower() not in ("first", "last"):
             self._seek([target])
         choices = Choices(self._survey, target, weight, keep, ignore, text)
         layout = first_layout(self._survey, choices)
@@ -120,15 +115,13 @@ class Table:
         Without `weight`, the model's own column of weights is used if the table has it.
         """
         self._settle_header(model)
-        if model.schema.named and model.schema.names:
+        if model.schema.named:
             self._seek(model.schema.names)
         self._adopt_names(model, labelled)
         choices = Choices(self._survey, target, weight, keep, ignore, text)
         layout = later_layout(self._survey, choices, model, labelled)
         if target is None and layout.target and model.target not in (None, layout.target):
-            self._first.remark(
-                f"took {quote(layout.target)} for the target {quote(model.target or '')}"
-            )
+            self._first.remark(f"took {shown(layout.target)} for the target {model.target!r}")
         return layout
 
     def keep_gaps(self) -> None:
@@ -150,8 +143,8 @@ class Table:
             yield from read_batches(self._first, self._survey.positions, layout, names)
         for index in range(max(first, 1), len(self.paths)):
             with ExitStack() as cleanup:
-                source = Source(self.paths[index], self._options.encoding, cleanup)
-                reader = open_reader(source, self._options)
+                source = Source(self.paths[index], self.options.encoding, cleanup)
+                reader = open_reader(source, self.options)
                 reader.keeps_gaps, reader.familiar = self._first.keeps_gaps, self._first.familiar
                 self._current = index, reader
                 positions = self._match_part(reader, layout, names)
@@ -161,14 +154,12 @@ class Table:
 
     def read(self, layout: Layout) -> Batch:
         """The whole table, in memory."""
-        batches = list(self.batches(layout))
-        if not batches:
+        if not (batches := list(self.batches(layout))):
             raise InputError(f"{self.name} has no rows")
         return Batch.concatenate(batches)
 
-    @cached_property
-    def _survey(self) -> Survey:
-        return Survey(self._first)
+    def _use(self, reader: Reader) -> None:
+        self._first, self._survey, self._current = reader, Survey(reader), (0, reader)
 
     def _adopt_names(self, model: "Model", labelled: bool) -> None:
         """Give the model's names to columns that have none, or that only look the same."""
@@ -182,45 +173,35 @@ class Table:
         respelled = _respelled(reader, known)
         if names or respelled != reader.names:
             reader.names = respelled
-            self.__dict__.pop("_survey", None)
+            self._use(reader)
 
     def _settle_header(self, model: "Model") -> None:
         """A few rows may not show whether the first is a header; the model's names do."""
         reader = self._first
-        if self._options.header is not None or not reader.header_is_guessed:
+        if self.options.header is not None or not reader.header_is_guessed:
             return
         known = {name.casefold() for name in model.schema.names}
         first = reader.names if reader.has_header else next(iter(reader.sample), ())
         matches = sum(cell.casefold() in known for cell in first)
-        if len(known) == 1 and len(first) == 2 and not reader.has_header:
-            # Under a lone name, 0,5 is one number and not two cells.
-            title = next(filter(str.strip, reader.source.lines())).strip(' "')
-            if isinstance(reader, DelimitedReader) and title.casefold() in known:
-                self._reopen(header=True, delimiter=self._options.delimiter or ";")
-                return
         if reader.has_header:
             wrong = not matches and "column2" in known | {model.target, *model.ignored}
             wrong = wrong and len(reader.sample) < 10
         else:
             wrong = matches * 2 > max(len(known), 1) and len(set(first)) == len(first)
         if wrong:
-            self._reopen(header=not reader.has_header)
+            options = replace(self.options, header=not reader.has_header)
+            self._use(open_reader(reader.source, options))
 
     def _seek(self, names: Sequence[str]) -> None:
-        """If the header has none of the names, try another row or sheet that has the first."""
+        """If the header has none of the names, try another row or sheet that has the first word."""
         reader = self._first
         found = {name.casefold() for name in reader.names}
-        if reader.header_is_guessed and found.isdisjoint(map(str.casefold, names)):
-            options = replace(self._options, header_has=names[0])
+        word = next((name for name in names if as_number(name) is None), None)
+        if word and reader.header_is_guessed and found.isdisjoint(map(str.casefold, names)):
             with suppress(InputError):
-                other = open_reader(reader.source, options)
-                if names[0].casefold() in map(str.casefold, other.names):
-                    self._reopen(header_has=names[0])
-
-    def _reopen(self, **options: Any) -> None:
-        self._options = replace(self._options, **options)
-        self._first = open_reader(self._first.source, self._options)
-        self.__dict__.pop("_survey", None)
+                other = open_reader(reader.source, replace(self.options, header_has=word))
+                if word.casefold() in map(str.casefold, other.names):
+                    self._use(other)
 
     def _match_part(self, reader: Reader, layout: Layout, carried: list[str]) -> dict[str, int]:
         """Where a further file has the columns of the first."""
@@ -232,35 +213,33 @@ class Table:
                 )
             return self._survey.positions
         reader.names = _respelled(reader, first.names)
-        survey = Survey(reader)
-        positions = {n: i for n in first.names if (i := survey.find(n)) is not None}
-        needed = [*layout.features, *carried, *filter(None, [layout.target, layout.weight])]
-        absent = [column for column in needed if column not in positions]
-        if reader.absent_is_zero:
-            absent = [column for column in absent if column == layout.weight]
-        if absent:
-            raise InputError(f"{name} lacks the column {quote(absent[0])} that {self.name} has")
-        if extra := sorted(set(survey.used) - set(positions.values())):
+        survey, meant = Survey(reader), by_name(reader.names, first.names)
+        positions = {its: survey.positions[n] for n, its in meant.items()} | survey.positions
+        features = () if reader.absent_is_zero else layout.features
+        needed = [*features, *carried, layout.target, layout.weight]
+        if absent := [column for column in needed if column and column not in positions]:
+            raise InputError(f"{name} lacks the column {shown(absent[0])} that {self.name} has")
+        if extra := sorted(set(survey.used) - {positions.get(name) for name in first.names}):
             reader.remark(
                 f"left out {len(extra):,} columns that {self.name} lacks, "
-                f"such as {quote(reader.names[extra[0]])}"
+                f"such as {shown(reader.names[extra[0]])}"
             )
         return positions
 
     def _with_first_texts(self, layout: Layout) -> Layout:
         """For a further file, the labels and categories of the first count as known too."""
-        positions, columns = self._survey.positions, self._survey.columns
         texts = {
-            name: [
-                *layout.known_texts.get(name, ()),
-                *dict.fromkeys(columns[positions[name]].cells),
-            ]
-            for name in (*layout.text_columns, *filter(None, [layout.target]))
+            column.name: [*layout.known_texts.get(column.name, ()), *column.cells]
+            for column in self._survey.columns
+            if column.name in layout.text_columns or column.name == layout.target
         }
         return replace(layout, known_texts=texts)
 
 
-def _respelled(reader: Reader, known: Iterable[str]) -> list[str]:
-    adopted = map(Spellings(known, reader).adopt, reader.names)
-    present = set(reader.names)
-    return [old if new in present else new for old, new in zip(reader.names, adopted, strict=True)]
+def _respelled(reader: Reader, known: Sequence[str]) -> list[str]:
+    """The file's names, but a known one where it differs only in spaces or composed accents."""
+    spellings, present = Spellings(known, reader), set(reader.names)
+    absent = {look(name): name for name in known if name not in present}
+    for name in reader.names:
+        spellings.refuse_misreading(name)
+    return [n if n in spellings.known else absent.pop(look(n), n) for n in reader.names]

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator
 
 from evergrow.errors import InputError
+from evergrow.model.cells import shown
+from evergrow.model.columns.times import ORDERS
 from evergrow.tables.grid import Numbered, RowReader
 from evergrow.tables.options import ReadOptions
 from evergrow.tables.source import Source
-from evergrow.tables.wording import quote
 
 _TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[{}]|[^\s,{}%]+""")
 _WEIGHT = re.compile(r"[\s,}]\{\s*([^\s,{}]+)\s*\}[\s,]*(%.*)?$", re.MULTILINE)
@@ -31,17 +32,18 @@ class ArffReader(RowReader):
             name, kind, *values = map(_unquoted, rest)
             if kind == "{":
                 self._declared[len(names)] = {*values[:-1], ""}
-            elif kind.lower() == "date" and values and not values[0].startswith("yyyy"):
-                self.date_orders[len(names)] = re.sub("[^yMd]|(.)(?=\\1)", "", values[0]).lower()
+            elif kind.lower() == "date" and values:
+                order = re.sub("^yyyy.*|[^yMd]|(.)(?=\\1)", "", values[0]).lower()
+                self.date_orders |= {len(names): order} if order in ORDERS else {}
             names.append(name)
             self._zeros.append(values[0] if kind == "{" else "" if kind.lower() == "date" else "0")
         else:
             raise InputError(f"{source.name} is not valid ARFF: it has no @data")
-        self.declared_text = self.declared_na = set(self._declared)
+        self.declared_text = set(self._declared)
         self.n_added = any("{" in text and _WEIGHT.search(text) for _, text in self._lines())
         self.set_names(names + ["weight"] * self.n_added)
         self.weight_column = self.names[-1] if self.n_added else None
-        self._take_sample(self._rows())
+        self._take_sample()
 
     def _lines(self) -> Iterator[tuple[int, str]]:
         return enumerate(self.source.lines(self._start), self._start + 1)
@@ -70,7 +72,7 @@ class ArffReader(RowReader):
             raise ValueError(f"{len(cells):,} values for {len(self._zeros):,} attributes")
         for position, values in self._declared.items():
             if cells[position] not in values:
-                raise ValueError(f"bad nominal value {quote(cells[position])}")
+                raise ValueError(f"bad nominal value {shown(cells[position])}")
         return cells
 
 

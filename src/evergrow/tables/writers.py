@@ -18,6 +18,7 @@ import numpy as np
 
 from evergrow.errors import InputError
 from evergrow.model.atomic import atomic_path
+from evergrow.model.cells import plain
 from evergrow.model.readers import ANYONE, Readers
 from evergrow.tables.binary_writers import Columns, Sink, open_parquet, open_xlsx
 from evergrow.tables.source import Location
@@ -65,9 +66,7 @@ def as_text(cell: str) -> str:
     ["'=1+1", "'-2+A1", '-1', '+', 'a=b']
     """
     # Spreadsheets in other locales begin a new cell after a semicolon or a tab.
-    return "".join(
-        map(_disarmed, re.split(r"([;\t])", cell.replace("\r\n", "\n").replace("\r", "\n")))
-    )
+    return re.sub(r"[^;\t]+", lambda part: _disarmed(part[0]), re.sub(r"\r\n?", "\n", cell))
 
 
 def _disarmed(text: str) -> str:
@@ -82,8 +81,7 @@ def _plain(column: Any) -> list[Any]:
         return cells
     if set(map(type, cells)) <= {str, int, bool}:
         return cells
-    cells = [cell.item() if isinstance(cell, np.generic) else cell for cell in cells]
-    return [None if cell != cell else cell for cell in cells]
+    return [None if cell != cell else cell for cell in map(plain, cells)]
 
 
 def _delimited(stream: IO[str], delimiter: str, on_terminal: bool = False) -> Sink:

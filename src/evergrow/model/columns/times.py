@@ -55,7 +55,7 @@ _MONTH_NUMBERS = {
     name[:length]: str(number)
     for number, name in enumerate((*_MONTHS, "september", "october", "november", "december"), 1)
     for length in (3, 4, None)
-}
+} | {"q1": "1", "q2": "4", "q3": "7", "q4": "10"}
 _PADDING = re.compile(r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\s|(?<=\d)(st|nd|rd|th)( of)?\b")
 _YEARS = r"[12]\d{3}|0001|9999"  # databases write the last two for "always" and "never"
 _Y, _FULL_Y = rf"(?P<y>\d\d|{_YEARS})", rf"(?P<y>{_YEARS})"
@@ -76,9 +76,13 @@ _DAYS = [
         (rf"{_D}[-/]{_M}[-/]{_Y}", ("dmy",)),
         (rf"{_M}[-/]{_D}[-/]{_Y}", ("mdy",)),
         (rf"(?=.{{8}})(?P<y>\d\d)-{_M}-{_D}", ("ymd",)),
-        (rf"{_NAME}(-|[ /](?=\d{{4}})){_Y}", ORDERS),
-        (r"(?P<y>(19|20)\d\d)[-/](?P<m>\d\d)", ORDERS),
+        # Jun 05 may be the fifth of June.
+        (rf"{_NAME}(-| ?['\u2019]|,?[ /]?(?=\d{{4}})){_Y}", ORDERS),
+        (rf"{_FULL_Y}[-/ ]{_NAME}", ORDERS),
+        (r"(?P<y>(19|20)\d\d)[-/m](?P<m>\d\d)", ORDERS),
         (r"(?P<m>\d\d)/(?P<y>(19|20)\d\d)", ORDERS),
+        (rf"{_FULL_Y}[- ]?(?P<m>q[1-4])", ORDERS),
+        (rf"(?P<m>q[1-4])[-/ ]{_FULL_Y}", ORDERS),
     )
 ]
 
