@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -67,12 +68,18 @@ def read_row(row: Mapping[Any, Any]) -> Table:
 
 def read_dicts(rows: Sequence[Mapping[Any, Any]]) -> Table:
     """Several dicts, where an absent key is a missing cell."""
-    if not all(isinstance(row, Mapping) for row in rows):
+    if not all(issubclass(kind, Mapping) for kind in set(map(type, rows))):
         raise InputError("X mixes dicts with other kinds of row")
-    keys = list({key: None for row in rows for key in row})
-    names = read_names(keys)
-    columns = (object_array([row.get(key) for row in rows]) for key in keys)
-    return _read_columns(columns, names, len(rows))
+    keys = list(rows[0])
+    if all(list(row) == keys for row in rows):  # as is usual, and then no key need be looked up
+        cells = list(chain.from_iterable(row.values() for row in rows))
+    else:
+        keys = list(dict.fromkeys(chain.from_iterable(rows)))
+        cells = list(chain.from_iterable(map(row.get, keys) for row in rows))
+    names, shape = read_names(keys), (len(rows), len(keys))
+    if PLAIN_NUMBERS.issuperset(map(type, cells)):
+        return _as_floats(cells).reshape(shape), names, {}, {}
+    return _read_columns(object_array(cells).reshape(shape).T, names, len(rows))
 
 
 def read_names(keys: Collection[Any]) -> Names:
