@@ -1,11 +1,14 @@
 import errno
+import os
+import select
 import signal
 from io import BytesIO, StringIO
 
 import pytest
 
 from evergrow.answering import pipe
-from evergrow.answering.pipe import Checkpoints, arriving_lines, serve
+from evergrow.answering.checkpoints import Checkpoints
+from evergrow.answering.pipe import arriving_lines, serve
 from evergrow.tables.options import MAX_LINE
 
 LINE = b'{"x": 1, "y": "a"}\n'
@@ -90,3 +93,19 @@ def test_an_overlong_line_is_cut_and_refused(new_session):
     refused, answered = new_session().reply(lines).splitlines()
     assert "longer than" in refused
     assert answered == '{"prediction": null}'
+
+
+@pytest.mark.parametrize("blocking", [True, False])
+def test_a_quiet_pipe_needs_no_select(monkeypatch, blocking):
+    monkeypatch.delattr(select, "select")  # on Windows it takes only sockets
+    monkeypatch.setattr(pipe, "IDLE_SECONDS", 0.01)
+    reading, writing = os.pipe()
+    os.set_blocking(reading, blocking)
+    with os.fdopen(reading, "rb") as source:
+        arrivals = arriving_lines(source)
+        assert next(arrivals) == []
+        os.write(writing, b"one\r\ntw")
+        assert next(filter(None, arrivals)) == [b"one\r"]
+        os.write(writing, b"o")
+        os.close(writing)
+        assert list(filter(None, arrivals)) == [[b"two"]]

@@ -1,4 +1,5 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -106,3 +107,37 @@ def test_the_positive_class_stays_when_it_is_no_longer_the_rarer(new_session):
     session = type(first)(first.parser, replace(first.questions, threshold=0))
     replies = ask(session, *({"x": 1, "y": y} for y in "bbbca"))
     assert {reply["prediction"] for reply in replies} == {"b"}
+
+
+def test_plain_rows_get_the_same_answers_without_parsing(new_session):
+    session = new_session(probabilities=True)
+    ask(session, *untidy_rows(0))
+    good = [{"b": 0, "late": "v", "a": 1.0}, {"a": "0.5"}, {"late": "new", "b": None}]
+    for rows in good, good[:1], good[1:2]:
+        parsed = [session.parser.parse(1, dict(row), labelled=True) for row in rows]
+        assert session.answer_plain(rows) == session.answer_rows(parsed)
+    for other in {}, 3, {"a": 1, "id": 1}, {"a": [1]}, {"a": "tall"}, {"late": 0.5}, {"y": 1}:
+        assert session.answer_plain([*good, other]) is session.answer_plain([other]) is None
+
+
+def test_a_snapshot_answers_the_same_while_its_model_grows(new_session):
+    def rows(start, stop):
+        for n in range(start, stop):
+            late = {"late": n % 3} if n > 150 else {}
+            yield {"x": n % 3, "town": f"T{n // 9}", "y": n % (2 + (n > 100))} | late
+
+    session = new_session()
+    ask(session, *rows(0, 80))
+    snapshot = session.model.snapshot()
+    probe = Batch.from_data([{"x": n % 3, "town": f"t{n}"} for n in range(40)])
+    before = snapshot.probabilities(probe)
+    with ThreadPoolExecutor(1) as pool:
+        learning = pool.submit(ask, session, *rows(80, 400))
+        while True:
+            done = learning.done()
+            assert np.array_equal(snapshot.probabilities(probe), before)
+            if done:
+                break
+    assert session.learned == 400
+    assert (snapshot.rows_learned, len(snapshot.classes)) == (80, 2)
+    assert list(snapshot.schema.categories[0]) == [f"T{n}" for n in range(9)]

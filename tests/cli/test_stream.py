@@ -1,6 +1,7 @@
 import json
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
@@ -42,6 +43,7 @@ def test_no_learn_changes_nothing(trained):
         ("m.evg --max-neurons 7", "cannot change"),
         ("m.evg --target width", "width"),
         ("m.evg --ignore width", "--retire"),
+        ("m.evg --id width", "cannot be the id"),
         ("trees.csv --target kind", "trees.csv"),
     ],
 )
@@ -77,3 +79,29 @@ def test_a_quiet_pipe_is_saved_and_an_update_waits_its_turn(trained):
     update.communicate()
     assert "Waiting" in waited
     assert load("m.evg").rows_learned == 63
+
+
+def test_a_label_finds_its_row_by_id_even_after_a_kill(trained):
+    rows = [{"id": n, "height": 0, "width": 6} for n in range(2)]
+    labels = [{"id": n, "kind": "cedar"} for n in range(2)]
+    with trained.start("stream m.evg") as process:
+        exchange(process, [*rows, labels[0]])
+        process.kill()
+    replies = map(json.loads, trained.ok("stream m.evg", lines(labels)).stdout.splitlines())
+    assert [reply["learned"] for reply in replies] == [False, True]
+    assert load("m.evg").class_counts.tolist() == [20, 20, 2]
+
+
+def test_no_learn_picks_up_a_new_model_but_not_a_damaged_one(trained):
+    def answer():
+        process.stdin.write(lines([{"height": 0, "width": 6}]))
+        process.stdin.flush()
+        return json.loads(process.stdout.readline())["prediction"]
+
+    with trained.start("stream m.evg --no-learn") as process:
+        assert answer() != "cedar"
+        trained.ok("update m.evg more.csv")
+        assert answer() == "cedar"
+        Path("m.evg").write_text("damaged")
+        assert answer() == answer() == "cedar"
+        assert process.communicate()[1].count("will not do") == 1

@@ -1,83 +1,20 @@
 """Runs a session between two files, with checkpoints, until the input ends or a signal comes."""
 
-import select
-import signal
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
-from io import BufferedIOBase, UnsupportedOperation
+from io import BufferedIOBase
+from queue import Empty, SimpleQueue
 from typing import TextIO
 
+from evergrow.answering.checkpoints import IDLE_SECONDS, Checkpoints
 from evergrow.answering.session import Session
+from evergrow.answering.signals import Stopped, StopSignals
 from evergrow.tables.options import MAX_LINE
 
 READ_BYTES = 2**18
-IDLE_SECONDS = 0.25  # how often a quiet pipe looks at the clock
-
-
-class Stopped(BaseException):
-    """A signal to stop has come, and the model is between two rows."""
-
-
-class StopSignals:
-    """Holds back signals to stop, but for blocks that only wait and leave the model alone."""
-
-    def __init__(self) -> None:
-        self.received = self._waiting = False
-
-    @contextmanager
-    def installed(self) -> Iterator[None]:
-        numbers = [signal.SIGINT, signal.SIGTERM]
-        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-            numbers.append(signal.SIGHUP)
-        before = {number: signal.signal(number, self._handle) for number in numbers}
-        try:
-            yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
-
-    @contextmanager
-    def waiting(self) -> Iterator[None]:
-        self._waiting = True
-        try:
-            yield
-        finally:
-            self._waiting = False
-
-    def _handle(self, *_: object) -> None:
-        self.received = True
-        if self._waiting:
-            self._waiting = False
-            raise Stopped
-
-
-@dataclass
-class Checkpoints:
-    """Saves what was learned, at most `seconds` or about `rows` after the last save."""
-
-    session: Session
-    save: Callable[[], None]
-    seconds: float
-    rows: int | None = None
-    saved_rows: int = 0
-    _tried_rows: int = 0
-    _tried_at: float = field(default_factory=time.monotonic)
-
-    def now(self) -> None:
-        if self.session.learned > self.saved_rows:
-            self.save()
-            self.saved_rows = self.session.learned
-
-    def if_due(self) -> None:
-        rows = self.session.learned - self._tried_rows
-        if time.monotonic() - self._tried_at >= self.seconds or (self.rows and rows >= self.rows):
-            try:
-                self.now()
-            except OSError as error:  # stopping would lose what a later save may yet keep
-                self.session.tell(f"The checkpoint failed and will be tried again: {error}")
-            self._tried_rows, self._tried_at = self.session.learned, time.monotonic()
+RETRY_SECONDS = 0.001
 
 
 def serve(session: Session, source: BufferedIOBase, sink: TextIO, checkpoints: Checkpoints) -> None:
@@ -116,13 +53,22 @@ def arriving_lines(source: BufferedIOBase) -> Iterator[list[bytes]]:
     Of an overlong line, only enough is kept to show that it is.
     """
     unfinished = bytearray()
+    chunks: SimpleQueue[bytes | Exception] = SimpleQueue()
+    taken = threading.Lock()  # keeps the reader just one chunk ahead; a bounded queue is slower
+    # Only a thread can wait for a pipe with a time limit on every system: Windows has no `select`
+    # for one.
+    threading.Thread(target=read_chunks, args=(source, chunks, taken), daemon=True).start()
     while True:
-        if not has_input(source):
+        try:
+            chunk = chunks.get(timeout=IDLE_SECONDS)
+        except Empty:
             yield []
             continue
-        chunk = source.read1(READ_BYTES)
+        if isinstance(chunk, Exception):
+            raise chunk
         if not chunk:
             break
+        taken.release()
         *lines, rest = chunk.split(b"\n")
         if lines:
             lines[0] = bytes(unfinished) + lines[0]
@@ -133,8 +79,18 @@ def arriving_lines(source: BufferedIOBase) -> Iterator[list[bytes]]:
     yield [bytes(unfinished)]
 
 
-def has_input(source: BufferedIOBase) -> bool:
+def read_chunks(
+    source: BufferedIOBase, chunks: SimpleQueue[bytes | Exception], taken: "threading.Lock"
+) -> None:
+    # Python aborts at exit if a thread is waiting inside a buffered read.
+    read = getattr(source, "raw", source).read
     try:
-        return bool(select.select([source], [], [], IDLE_SECONDS)[0])
-    except UnsupportedOperation:  # a file in memory never keeps its reader waiting
-        return True
+        while (chunk := read(READ_BYTES)) != b"":
+            if chunk is None:  # the writer made the pipe non-blocking, and it is empty
+                time.sleep(RETRY_SECONDS)
+            else:
+                taken.acquire()
+                chunks.put(chunk)
+        chunks.put(b"")
+    except Exception as error:
+        chunks.put(error)

@@ -1,37 +1,99 @@
 """Answers rows and learns the labelled ones, with the same result however they are bunched."""
 
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from typing import Any
 
-import numpy as np
-
+from evergrow.answering.labels import LabelWatch
 from evergrow.answering.questions import Questions
-from evergrow.answering.rows import Row, RowParser, encode
+from evergrow.answering.rows import Row, RowParser, batch_of, decoded, encode
 from evergrow.errors import InputError, UnsupportedError
 from evergrow.model import Batch
-from evergrow.model.cells import Declared, object_array, shown
+from evergrow.model.cells import shown
 from evergrow.model.columns.times import needs_order
+from evergrow.tables.options import MAX_LINE
 
-TRUTH = {"True": True, "true": True, "False": False, "false": False}
+Reply = dict[str, Any]
+Numbered = Sequence[tuple[int, Any]]  # each line's number, and its bytes or decoded value
+
+LABELS_ONLY = Questions()
+
+
+class Refusal(Reply):
+    """The reply to a bad row. Its keys cannot tell, as a carried one may be called `error`."""
 
 
 class Session:
-    """`learned`, `answered` and `refused` count rows. `tell` hears of new columns and classes."""
+    """`learned`, `answered` and `refused` count rows. `tell` hears of new columns and classes.
 
-    def __init__(self, parser: RowParser, questions: Questions, learn: bool = True) -> None:
-        self.parser, self.learn = parser, learn
-        self.model, self.tell = parser.model, parser.tell
-        self.questions = questions.check(self.model, learn)
-        self.learned = self.answered = self.refused = 0
-        self._labels_only = questions == Questions()
-        self._seen_labels: set[str | None] = {None}
+    With `in_turn`, a labelled row is answered as the next one, after those before it are learned.
+    Otherwise its answer is that of `predict`, made before it and its neighbours are.
+    """
+
+    def __init__(
+        self, parser: RowParser, questions: Questions, learn: bool = True, in_turn: bool = True
+    ) -> None:
+        self.questions, self.learn, self.in_turn = questions, learn, in_turn
+        self.lines = self.learned = self.answered = self.refused = 0
+        self._labels_only = questions == LABELS_ONLY
+        self.use(parser)
+
+    def use(self, parser: RowParser) -> None:
+        """Go on with this parser's model."""
+        self.questions = self.questions.check(parser.model, self.learn)
+        self.parser, self.model, self.tell = parser, parser.model, parser.tell
+        self._labels = LabelWatch(self.model)
         self._note_columns()
 
     def reply(self, lines: list[bytes]) -> str:
-        """A line of JSON for each row."""
-        replies: list[dict[str, Any]] = []
+        """A line of JSON for each line that is not blank."""
+        numbered = enumerate(lines, self.lines + 1)
+        self.lines += len(lines)
+        filled = [(n, line) for n, line in numbered if line.strip() or len(line) > MAX_LINE]
+        return "".join(f"{encode(reply)}\n" for reply in self.answer(filled))
+
+    def answer(self, values: Numbered) -> list[Reply]:
+        values = [(line, decoded(value)) for line, value in values]
+        replies = self.answer_plain([value for _, value in values]) if self.in_turn else None
+        return self._parse_and_answer(values) if replies is None else replies
+
+    def _parse_and_answer(self, values: Numbered) -> list[Reply]:
+        return self.answer_rows(self.parser.parse(*each, self.learn) for each in values)
+
+    def answer_plain(self, values: list[Any]) -> list[Reply] | None:
+        """The replies, if each value is a good row of the model's columns and nothing else.
+
+        Such rows need no parsing one by one, which would be most of their cost.
+        """
+        parser = self.parser
+        if parser.text or self._unordered or not parser.columns.isdisjoint(parser.carry):
+            return None
+        if (
+            not (values and self.model.rows_learned)
+            or set(map(type, values)) != {dict}
+            or not all(values)
+        ):
+            return None
+        if not parser.columns.issuperset(values[0]):
+            return None
+        if self._text_columns and any(map(self._has_stray_number, values)):
+            return None
+        if len(values) == 1 and len(row := values[0]) == len(parser.columns):
+            values = [{name: row[name] for name in self.model.schema.names}]  # nothing to match
+        elif not parser.columns.issuperset(set().union(*values)):
+            return None
+        with suppress(InputError, UnsupportedError):
+            answers = self._labels.in_kind(self._ask(batch_of(values, (), parser.date_order)))
+            self.answered += len(answers)
+            return answers
+        return None
+
+    def answer_rows(self, rows: Iterable[Row]) -> list[Reply]:
+        """Rows are taken one at a time, since learning one may change how the next is read."""
+        replies: list[Reply] = []
         run: list[Row] = []
         run_keys = None
-        for row in self.parser.parse(lines, labelled=self.learn):
+        for row in rows:
             # Neighbours go to the model together, which is many times faster.
             keys = None if self.parser.columns.issuperset(row.cells) else row.cells.keys()
             alone = self._goes_alone(row, new_keys=keys is not None)
@@ -45,7 +107,7 @@ class Session:
                 run_keys = keys
         if run:
             replies += self._reply_to_run(run)
-        return "".join(f"{encode(reply)}\n" for reply in replies)
+        return replies
 
     def _note_columns(self) -> None:
         schema = self.model.schema
@@ -53,25 +115,32 @@ class Session:
         self._unordered = [name for name, times in schema.time_columns.items() if not times.order]
 
     def _goes_alone(self, row: Row, new_keys: bool) -> bool:
-        # A new class or column changes how later lines are read, and a learner may refuse it.
-        if row.error or row.label not in self._seen_labels or (row.label and new_keys):
+        if row.error:
             return True
-        # Only test-then-train can answer between two rows of a batch.
-        if row.label and not self._labels_only:
-            return True
+        if row.label is not None:
+            # A new class or column changes how later lines are read, and a learner may refuse it.
+            if new_keys or self._labels.is_new(row.label):
+                return True
+            # Only test-then-train can answer between two rows of a batch.
+            if self.in_turn and not self._labels_only:
+                return True
         # The first date that shows its order settles it for later lines, and not for earlier ones.
-        if any(needs_order(row.cells.get(name)) for name in self._unordered):
+        if self._unordered and any(needs_order(row.cells.get(name)) for name in self._unordered):
             return True
-        # Beside text, a stray number would pass for a category.
-        return any(type(row.cells.get(name)) in (float, bool) for name in self._text_columns)
+        return bool(self._text_columns) and self._has_stray_number(row.cells)
 
-    def _reply_to_run(self, rows: list[Row]) -> list[dict[str, Any]]:
+    def _has_stray_number(self, cells: dict[str, Any]) -> bool:
+        """Beside text, it would pass for a category."""
+        return not {float, bool}.isdisjoint(map(type, map(cells.get, self._text_columns)))
+
+    def _reply_to_run(self, rows: list[Row]) -> list[Reply]:
         problem = rows[0].error
         if problem is None:
             try:
                 answers = self._answer(rows)
             except (InputError, UnsupportedError) as error:
-                if isinstance(error, UnsupportedError) and self._cannot_learn(rows[0]):
+                stops = self.in_turn and isinstance(error, UnsupportedError)
+                if stops and self._cannot_learn(rows[0]):
                     raise UnsupportedError(f"{error} (--no-learn only answers)") from None
                 # A refused batch has changed nothing, so halving finds the rows at fault.
                 if half := len(rows) // 2:
@@ -81,7 +150,7 @@ class Session:
                 self.answered += len(rows)
                 return [row.carried | answer for row, answer in zip(rows, answers, strict=True)]
         self.refused += 1
-        return [rows[0].carried | {"error": problem, "line": rows[0].line}]
+        return [Refusal(rows[0].carried, error=problem, line=rows[0].line)]
 
     def _cannot_learn(self, refused: Row) -> bool:
         """Whether the model is at fault and not the row, so that every later label would fail."""
@@ -89,38 +158,28 @@ class Session:
         familiar = not columns or columns.issuperset(refused.cells)
         return not self.learned and (familiar or self.model.method == "ial")
 
-    def _answer(self, rows: list[Row]) -> list[dict[str, Any]]:
-        model = self.model
-        batch = Batch.from_data(rows[0].cells if len(rows) == 1 else [row.cells for row in rows])
-        batch.from_file, batch.date_order = True, self.parser.date_order
-        if self.parser.text and (names := batch.names):
-            batch.categories = {
-                j: Declared(values) if names[j] in self.parser.text else values
-                for j, values in batch.categories.items()
-            }
-        batch.labels = object_array([row.label for row in rows])
-        if self.parser.weight is not None and any(row.weight is not None for row in rows):
-            batch.weights = np.array([1.0 if row.weight is None else row.weight for row in rows])
-        classes = model.classes
-        if not any(row.label for row in rows):
-            pieces = self.questions.pieces(model, len(rows))
-            answers = [a for p in pieces for a in self.questions.records(model, batch.take(p))]
-        else:
-            answers = self._answer_and_learn(batch)
-        if len(classes) <= 2 and TRUTH.keys() >= set(model.classes.tolist()):
-            for answer in answers:
-                answer["prediction"] = TRUTH.get(answer["prediction"])
-        return answers
+    def _answer(self, rows: list[Row]) -> list[Reply]:
+        batch = self.parser.batch(rows)
+        taught = any(row.label is not None for row in rows)
+        return self._labels.in_kind(self._answer_and_learn(batch) if taught else self._ask(batch))
 
-    def _answer_and_learn(self, batch: Batch) -> list[dict[str, Any]]:
+    def _ask(self, batch: Batch) -> list[Reply]:
+        pieces = list(self.questions.pieces(self.model, len(batch)))
+        parts = [batch] if len(pieces) == 1 else map(batch.take, pieces)
+        return [answer for part in parts for answer in self.questions.records(self.model, part)]
+
+    def _answer_and_learn(self, batch: Batch) -> list[Reply]:
         model = self.model
         if model.method == "ial":  # it would queue rows with new keys for an end that never comes
             raise UnsupportedError(
                 "method 'ial' cannot learn row by row; 'evergrow update' adds columns to it"
             )
-        columns, classes, rows = model.schema.names, len(model.labels), model.rows_learned
+        columns, rows = model.schema.names, model.rows_learned
         schema, skipped = model.schema, model.rows_skipped
-        if self._labels_only:
+        if not self.in_turn:
+            answers = self._ask(batch)
+            model.learn(batch)
+        elif self._labels_only:
             answers = [{"prediction": label} for label in model.test_then_train(batch).tolist()]
         else:
             with model.answering_next_row():
@@ -128,13 +187,10 @@ class Session:
             model.learn(batch)
         model.rows_skipped = skipped  # a row without a label is a question here, not a gap
         self.learned += model.rows_learned - rows
-        taught = batch.without_weightless().labels
-        self._seen_labels.update(() if taught is None else taught.tolist())
         if model.schema is not schema:
             self._note_columns()
             self.parser.refresh()
         if len(model.schema.names) > len(columns):
             self.tell(f"New columns: {shown(list(model.schema.names[len(columns) :]))}")
-        for label in model.labels.learned[classes:]:
-            self.tell(f"New class: {shown(label)}")
+        self._labels.note_learned(batch, self.tell)
         return answers

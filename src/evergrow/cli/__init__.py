@@ -27,6 +27,7 @@ COMMANDS = {
     "rank": "Order a table's columns by how well they separate classes.",
     "compare": "Compare methods over several tables.",
     "stream": "Answer and learn JSON Lines through a pipe.",
+    "serve": "Answer and learn over HTTP.",
     "report": "Write an HTML report about a model.",
     "mri": "Classify subjects from grey-matter maps.",
     "export": "Write a model as ONNX.",

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,6 +10,9 @@ from evergrow.cli.learning import model_facts
 from evergrow.cli.options import json_option
 from evergrow.cli.paths import MODEL
 from evergrow.cli.printing import listing, print_facts, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from evergrow.model import Model
 
 MOST_IMPORTANT = 10
 MOST_LISTED = 100
@@ -25,10 +28,7 @@ def command(path: Path, neurons: bool, as_json: bool) -> None:
 
     model = load(path)
     learner: Any = model.learner
-    summary = model.summary() | {"file_size": path.stat().st_size}
-    if model.has_importances:
-        shares = zip(model.schema.names, model.importances().tolist(), strict=True)
-        summary["importances"] = dict(sorted(shares, key=lambda pair: -pair[1]))
+    summary = described(model, path)
     if neurons:
         if not hasattr(learner, "neurons"):
             raise learner.unsupported("list its neurons")
@@ -42,6 +42,14 @@ def command(path: Path, neurons: bool, as_json: bool) -> None:
         print_json(summary)
     else:
         print_summary(summary)
+
+
+def described(model: "Model", path: Path) -> dict[str, Any]:
+    summary = model.summary() | {"file_size": path.stat().st_size}
+    if model.has_importances:
+        shares = zip(model.schema.names, model.importances().tolist(), strict=True)
+        summary["importances"] = dict(sorted(shares, key=lambda pair: -pair[1]))
+    return summary
 
 
 def print_summary(summary: Mapping[str, Any]) -> None:
