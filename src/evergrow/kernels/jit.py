@@ -3,12 +3,15 @@
 import hashlib
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
 import numba
 import numpy as np
+
+from evergrow.kernels.cache import KernelCache
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -44,18 +47,17 @@ def kernel(
     """
 
     def compile_lazily(function: F) -> F:
-        # Numba names cache files by qualname and does not notice an edited callee.
+        # Cache files are named by qualname, and Numba does not notice an edited callee.
         function.__qualname__ += "_" + source_digest(Path(function.__code__.co_filename))
-        options = {
-            "nogil": True,
-            "error_model": "numpy",
-            "fastmath": FAST_MATH if reorder else False,
-            "forceinline": inline,
-        }
-        try:
-            return cast(F, numba.njit(cache=True, **options)(function))
-        except RuntimeError:  # no writable cache folder
-            return cast(F, numba.njit(**options)(function))
+        compiled = numba.njit(
+            nogil=True,
+            error_model="numpy",
+            fastmath=FAST_MATH if reorder else False,
+            forceinline=inline,
+        )(function)
+        with suppress(RuntimeError):  # no writable cache folder
+            compiled._cache = KernelCache(function)
+        return cast(F, compiled)
 
     return compile_lazily if function is None else compile_lazily(function)
 
