@@ -6,6 +6,7 @@ machine. So learners keep BLAS on one thread and share out rows themselves, whic
 results the same for any number of threads.
 """
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -19,33 +20,65 @@ from threadpoolctl import ThreadpoolController
 
 PIECE = 100_000_000  # multiplications: a millisecond or two, well above the cost of a hand-over
 
+_PER_THREAD = {"mkl", "openmp"}  # these keep a count for each calling thread
+_LIMITS = "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"  # joblib sets both for its workers
+
 _lock = threading.Lock()
-_users: list[list[int]] = []  # for each caller inside `one_blas_thread`, the counts to restore
+
+
+class _Hold:
+    """Keeps some pools at one thread for as long as it has a user."""
+
+    def __init__(self, pools: list[Any]) -> None:
+        self.pools = pools
+        self._users: list[list[int]] = []  # for each, the counts to restore
+
+    def counts(self) -> list[int]:
+        return self._users[0] if self._users else [pool.num_threads for pool in self.pools]
+
+    def enter(self) -> None:
+        self._users.append(self.counts())
+        for pool in self.pools:
+            pool.set_num_threads(1)
+
+    def leave(self) -> None:
+        counts = self._users.pop()
+        for pool, count in zip([] if self._users else self.pools, counts, strict=False):
+            pool.set_num_threads(count)
+
+
+class _ThreadHold(_Hold, threading.local):
+    """The same, with users for each thread apart."""
 
 
 @cache
-def _pools() -> list[Any]:
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+def _holds() -> tuple[_Hold, _ThreadHold]:
+    pools = ThreadpoolController().select(user_api="blas").lib_controllers
+    own = [p for p in pools if {p.internal_api, getattr(p, "threading_layer", "")} & _PER_THREAD]
+    return _Hold([pool for pool in pools if pool not in own]), _ThreadHold(own)
 
 
-def _counts() -> list[int]:
-    return _users[0] if _users else [pool.num_threads for pool in _pools()]
+def _allowed() -> int:
+    with _lock:
+        counts = [count for hold in _holds() for count in hold.counts()]
+    if not counts:  # Apple's Accelerate cannot be asked
+        limits = (os.environ.get(name, "") for name in _LIMITS)
+        counts = [int(limit) for limit in limits if limit.isdecimal() and int(limit)]
+    return min(counts, default=os.cpu_count() or 1)
 
 
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """May be nested, and entered by several threads: the last to leave restores the counts."""
     with _lock:
-        _users.append(_counts())
-        for pool in _pools():
-            pool.set_num_threads(1)
+        for hold in _holds():
+            hold.enter()
     try:
         yield
     finally:
         with _lock:
-            counts = _users.pop()
-            for pool, count in zip([] if _users else _pools(), counts, strict=False):
-                pool.set_num_threads(count)
+            for hold in _holds():
+                hold.leave()
 
 
 def share_out(rows: int, cost: int, work: Callable[[slice], None]) -> None:
@@ -58,15 +91,14 @@ def share_out(rows: int, cost: int, work: Callable[[slice], None]) -> None:
         work(slice(0, rows))
         return
     starts = iter(range(0, rows, size))
-    with _lock:
-        helpers = min(*_counts(), -(-rows // size)) - 1 if _pools() else 0
+    helpers = min(_allowed(), -(-rows // size)) - 1
 
     def take_pieces() -> None:
         for start in starts:
             work(slice(start, start + size))
 
     # The caller works too, so that a helper is started on a core that is really idle.
-    with ThreadPoolExecutor(max(helpers, 1)) as pool:
+    with ThreadPoolExecutor(max(helpers, 1), initializer=_holds()[1].enter) as pool:
         futures = [pool.submit(take_pieces) for _ in range(helpers)]
         try:
             take_pieces()
