@@ -245,3 +245,13 @@ def test_what_cannot_be_exported(tmp_path, monkeypatch):
     with pytest.raises(LimitError, match="too large"):
         export(estimator, tmp_path / "model.onnx")
     assert not list(tmp_path.iterdir())
+
+
+@every_method
+def test_an_empty_batch_gets_an_empty_answer(method):
+    X, y = load_iris(return_X_y=True)
+    proto = to_onnx(fitted(X, y, method))
+    assert [answer.shape for answer in run(proto, X[:0])] == [(0,), (0, 3)]
+    # Only older runtimes die of a TopK without rows, so look at what it is given.
+    makers = {node.output[0]: node.op_type for node in proto.graph.node}
+    assert {makers[n.input[0]] for n in proto.graph.node if n.op_type == "TopK"} <= {"Concat"}

@@ -52,7 +52,10 @@ def scale(graph: Graph, X: str, scaling: Scaling) -> str:
 
 def nearest_distribution(graph: Graph, scores: str, n_classes: int) -> str:
     estimates = graph.Mul(scores, 0.5)
-    descending = graph.add("TopK", estimates, [n_classes], axis=1, n_outputs=2)[0]
+    # With a spare row, since TopK of no rows kills onnxruntime 1.15 to 1.28.
+    padded = graph.Concat(estimates, np.zeros((1, n_classes)), axis=0)
+    ranked = graph.add("TopK", padded, [n_classes], axis=1, n_outputs=2)[0]
+    descending = graph.Slice(ranked, [0], [-1], [0])
     excess = graph.Sub(graph.CumSum(descending, 1), 1.0)
     shift = graph.ReduceMax(graph.Div(excess, np.arange(1.0, n_classes + 1)), axes=[1])
     steep = graph.Mul(graph.Sub(estimates, shift), ROUNDING)
