@@ -87,3 +87,21 @@ def test_an_absurd_size_is_refused_from_the_header(tmp_path):
     (tmp_path / "a.nii").write_bytes(header.binaryblock + bytes(4))
     with pytest.raises(LimitError, match="the limit is"):
         open_image(tmp_path / "a.nii")
+
+
+@pytest.mark.parametrize(("unit", "size"), [("mm", 1), ("meter", 1000), ("micron", 0.001)])
+def test_positions_are_in_mm_whatever_the_header_counts_in(tmp_path, unit, size):
+    expected = nibabel.affines.from_matvec(2 * np.eye(3), [-90, 4, 8])
+    image = nibabel.Nifti1Image(VALUES, np.diag([1 / size] * 3 + [1]) @ expected)
+    image.header.set_xyzt_units(unit, "sec")
+    nibabel.save(image, tmp_path / "a.nii")
+    for source in (image, tmp_path / "a.nii"):
+        np.testing.assert_allclose(open_image(source).affine, expected, rtol=1e-6)
+
+
+@pytest.mark.parametrize("unit", ["meter", "micron"])
+def test_a_header_that_names_the_wrong_unit_is_refused(tmp_path, unit):
+    image = nibabel.Nifti1Image(VALUES, np.diag([2.0, 2, 2, 1]))
+    image.header.set_xyzt_units(unit)
+    nibabel.save(image, tmp_path / "a.nii")
+    assert "wrong unit" in refusal(tmp_path / "a.nii")

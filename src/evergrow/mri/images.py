@@ -21,6 +21,8 @@ from evergrow.arrays import Floats, Singles
 from evergrow.errors import InputError, LimitError
 
 MAX_VOXELS = 100_000_000  # a whole head at 0.5 mm has 70 million
+VOXEL_SIZES = 0.01, 100  # mm
+_MILLIMETRES = {1: 1000.0, 3: 0.001}  # in a metre and a micron, by their NIfTI codes
 
 # Modulation takes single voxels above 1, but not the tissue as a whole.
 MAX_TISSUE_MEAN = 2.5
@@ -110,8 +112,13 @@ def _position(image: Any, name: str) -> Floats:
     )
     if guessed or affine is None or not np.isfinite(affine).all():
         raise InputError(f"{name} does not say where it lies in space (no valid sform or qform)")
-    if np.linalg.svd(affine[:3, :3], compute_uv=False).min() < 0.01:
-        raise InputError(f"{name} has voxels under 0.01 mm; its header is damaged or not in mm")
+    unit = int(header["xyzt_units"]) & 7 if isinstance(image, nibabel.Nifti1Pair) else 0
+    affine = np.diag([_MILLIMETRES.get(unit, 1.0)] * 3 + [1.0]) @ affine
+    sizes, (least, most) = np.linalg.svd(affine[:3, :3], compute_uv=False), VOXEL_SIZES
+    if odd := [size for size in sizes if not least <= size <= most]:
+        raise InputError(
+            f"{name} has voxels of {odd[0]:.3g} mm; its header is damaged or names the wrong unit"
+        )
     return np.asarray(affine, np.float64)
 
 
