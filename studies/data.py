@@ -39,16 +39,26 @@ OPENML = {
 }
 
 
+def found(path: Path) -> Path:
+    """The path, or an exit with one line if it is not there."""
+    if not path.exists():
+        raise SystemExit(
+            f"{path} is missing: get the public tables listed under Data in docs/accuracy.md, "
+            "save them as docs/development.md says, and set EVERGROW_DATA to their folder"
+        )
+    return path
+
+
 def read_set(name: str, folder: Path = DATA) -> tuple[np.ndarray, np.ndarray]:
     """Raw features as float64, and labels as text."""
-    table = pd.read_csv(folder / f"{name}.csv.gz", dtype={"class": str})
+    table = pd.read_csv(found(folder / f"{name}.csv.gz"), dtype={"class": str})
     labels = table.pop("class").to_numpy(str)
     return np.ascontiguousarray(table.to_numpy(np.float64)), labels
 
 
 def read_table(name: str, folder: Path = DATA) -> tuple[pd.DataFrame, pd.Series]:
     """A table that may have text: columns of floats or categories, and the last one's labels."""
-    table = pd.read_csv(folder / f"{name}.csv.gz")
+    table = pd.read_csv(found(folder / f"{name}.csv.gz"))
     cells, labels = table.iloc[:, :-1], table.iloc[:, -1]
     kinds = dict.fromkeys(cells, "category") | dict.fromkeys(cells.select_dtypes(NUMERIC), float)
     return cells.astype(kinds), labels
@@ -56,10 +66,8 @@ def read_table(name: str, folder: Path = DATA) -> tuple[pd.DataFrame, pd.Series]
 
 def names_in(group: str, folder: Path = DATA) -> list[str]:
     """The tables in a subfolder, such as `everyday`."""
-    names = sorted(path.name.removesuffix(".csv.gz") for path in (folder / group).glob("*.csv.gz"))
-    if not names:
-        raise FileNotFoundError(f"{folder / group} has no tables: set EVERGROW_DATA")
-    return names
+    paths = sorted((folder / group).glob("*.csv.gz")) or [found(folder / group / "*.csv.gz")]
+    return sorted(path.name.removesuffix(".csv.gz") for path in paths)
 
 
 def download_set(name: str) -> tuple[np.ndarray, np.ndarray]:

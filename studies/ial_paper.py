@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evergrow.learners.attribute.folds import Fold, deal
-from studies.data import DATA, read_set
+from studies.data import DATA, found, read_set
 
 # Table 1, with columns counted from 1.
 ORDERINGS = {
@@ -91,7 +91,7 @@ def read_paper_set(name: str) -> tuple[np.ndarray, np.ndarray]:
     if name not in PROBEN1:
         X, labels = read_set(name)
         return X, np.unique(labels, return_inverse=True)[1]
-    table = np.loadtxt(DATA / "proben1" / f"{name}1.dt", skiprows=7)
+    table = np.loadtxt(found(DATA / "proben1" / f"{name}1.dt"), skiprows=7)
     n_columns = len(published_order(name))
     return table[:, :n_columns].copy(), table[:, n_columns:].argmax(1)
 

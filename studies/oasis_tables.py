@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from evergrow import GrowingRBFClassifier, PBLMcRBFNClassifier
 from evergrow.evaluation import Validation, confusion, make_splits
-from studies.data import DATA
+from studies.data import DATA, found
 from studies.markdown import print_table
 from studies.mri_tables import OASIS_CREDIT, SCORE_HEADER, score_cells
 from studies.svc import svc_search
@@ -36,7 +36,7 @@ PEERS = ("logistic regression", "searched SVC")
 
 def read(name, folder):
     """The labelled rows, with the columns `subject`, `male` and `label` added."""
-    table = pd.read_csv(folder / f"{name}.csv.gz")
+    table = pd.read_csv(found(folder / f"{name}.csv.gz"))
     table["subject"] = table["Subject ID"] if "Subject ID" in table else table["ID"].str[:9]
     if "M/F" in table:
         table["male"] = (table["M/F"] == "M").astype(float)
