@@ -139,3 +139,12 @@ def test_bad_input_is_refused(plants):
     }.items():
         with pytest.raises(InputError, match=message):
             call()
+
+
+def test_text_predictions_are_written_beside_their_rows(plants, tmp_path):
+    plants(200).to_parquet(tmp_path / "parts", index=False)
+    table = dd.read_parquet(tmp_path / "parts").repartition(npartitions=2)
+    model = fit(table, "kind", class_weight="balanced")
+    table.assign(prediction=predict(model, table)).to_parquet(tmp_path / "answers")
+    answers = pd.read_parquet(tmp_path / "answers")
+    assert answers.prediction.tolist() == model.predict(table.compute()).tolist()

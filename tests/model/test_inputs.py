@@ -4,6 +4,7 @@ from decimal import Decimal
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from scipy import sparse
 
@@ -172,3 +173,11 @@ def test_batches_join_with_their_categories():
     assert joined.take([4, 2]).labels.tolist() == [y[4], y[2]]
     with pytest.raises(InputError, match="different columns"):
         Batch.concatenate([whole, Batch.from_data(frame[["pulse"]], y)])
+
+
+def test_an_arrow_record_batch_is_a_table():
+    rows = pa.record_batch({"size": [1.5, None], "hue": ["red", "blue"]})
+    batch = Batch.from_data(rows, rows["hue"])
+    assert (batch.names, batch.categories) == (("size", "hue"), {1: ["red", "blue"]})
+    np.testing.assert_array_equal(batch.values, [[1.5, 0], [np.nan, 1]])
+    assert batch.labels.tolist() == ["red", "blue"]

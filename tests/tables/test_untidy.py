@@ -4,12 +4,13 @@ import random
 import unicodedata
 
 import openpyxl
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from evergrow.errors import InputError, LimitError
-from evergrow.model import Model
+from evergrow.model import Batch, Model
 from evergrow.tables import open_table
 
 BODY = "".join(f"{i % 7}.5,{i % 4},{'ab'[i % 2]}\n" for i in range(30))
@@ -183,3 +184,26 @@ def test_a_stray_cell_far_from_the_table_is_refused(tmp_path, read):
     book.save(path)
     with pytest.raises(LimitError, match=r"stray cell.*Z1048576"):
         read(path)
+
+
+@pytest.mark.parametrize("freq", ["Y", "Y-JUN", "Q", "Q-NOV", "2M", "W", "W-WED", "D", "h", "min"])
+def test_periods_are_their_first_moments_in_parquet_and_in_frames(tmp_path, read, freq):
+    periods = pd.PeriodIndex(["2024-03-05 10:11", None, "1961-11-30"], freq=freq)
+    frame = pd.DataFrame({"when": periods, "y": [*"aba"]})
+    frame.to_parquet(tmp_path / "t.parquet")
+    expected = [periods[0].start_time.timestamp(), None, periods[2].start_time.timestamp()]
+    assert [row[0] for row in read(tmp_path / "t.parquet").rows] == expected
+    assert Batch.from_data(frame).values[::2, 0].tolist() == expected[::2]
+
+
+def test_a_value_is_not_taken_for_a_name_that_is_a_number(write, read):
+    model = Model.create("elm")
+    model.fit([Batch.from_data(pd.DataFrame({"0": [1.5, 2], "1": [3, 4]}), ["a", "b"])])
+    table = read(write("2.5,3\n0,7\n3.5,4\n"), model=model, labelled=False)
+    assert table.rows == [[2.5, 3], [0, 7], [3.5, 4]]
+
+
+def test_a_row_with_several_bad_cells_is_skipped_once(write, read):
+    rows = "".join(f"{i}.5,2024-01-{i + 1:02},{'ab'[i % 2]}\n" for i in range(28))
+    table = read(write(f"x,day,y\n{rows}oops,2024-02-31,a\n"), skip_bad_rows=True)
+    assert (len(table.rows), table.skipped) == (28, 1)

@@ -1,6 +1,8 @@
 import csv
 import gzip
 import json
+import subprocess
+import sys
 
 import numpy as np
 import openpyxl
@@ -82,3 +84,31 @@ def test_a_failure_leaves_the_old_file(write, tmp_path, suffix):
         out.write({"a": [1]})
         raise InputError("bad row")
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
+
+
+@pytest.mark.parametrize("suffix", READERS)
+def test_names_are_kept_however_alike_or_long(tmp_path, suffix):
+    row = {
+        name: f"v{i}" for i, name in enumerate(["p_a", "p_A", "é" * 64, "x" * 20_000, "c0", " "])
+    }
+    with open_writer(path := tmp_path / f"o.{suffix}") as out:
+        out.write({name: [value] for name, value in row.items()})
+    assert READERS[suffix](path) == [row]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx"])
+def test_a_write_past_the_size_limit_names_the_file(tmp_path, suffix):
+    pytest.importorskip("resource")
+    script = """
+import resource, sys, numpy
+from evergrow.tables import open_writer
+resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))
+try:
+    with open_writer(sys.argv[1]) as out:
+        out.write({"p": numpy.random.default_rng(0).random(5000)})
+except OSError as error:
+    print(error.filename, error.strerror)
+"""
+    path = tmp_path / f"o.{suffix}"
+    said = subprocess.check_output([sys.executable, "-B", "-c", script, path], text=True)
+    assert (said, list(tmp_path.iterdir())) == (f"{path} File too large\n", [])

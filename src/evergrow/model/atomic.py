@@ -7,7 +7,7 @@ import stat
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from errno import EACCES, EISDIR
+from errno import EACCES, EDQUOT, EFBIG, EISDIR, ENOSPC
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,6 +17,7 @@ from evergrow.model.readers import ANYONE, Readers
 __all__ = ["PathLike", "atomic_path", "atomic_write"]
 
 DRAFT_NAME = 58  # characters of a file's name that always fit in its draft's
+NO_ROOM = EFBIG, ENOSPC, EDQUOT
 DRAFT, DRAFT_LOCK = ".draft-", ".busy-"
 
 
@@ -43,8 +44,13 @@ def atomic_path(path: PathLike, readers: Readers = ANYONE) -> Iterator[Path]:
                 # It showed what the umask allows. Whoever opened it meanwhile keeps an empty file.
                 draft.unlink()
                 draft.touch(0o600, exist_ok=False)
-        yield draft
-        _flush(draft, os.O_RDWR)
+        try:
+            yield draft
+            _flush(draft, os.O_RDWR)
+        except OSError as error:
+            if error.errno in NO_ROOM:  # a failed write does not say which file it was
+                error.filename = os.fspath(path)
+            raise
         if old:
             with suppress(PermissionError, AttributeError):  # only some users and systems may
                 os.chown(draft, -1, old.st_gid)

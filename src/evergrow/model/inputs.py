@@ -1,6 +1,7 @@
 """Arrays, sparse matrices, frames and dicts as a matrix of numbers with names and categories."""
 
 import math
+import sys
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain
@@ -40,6 +41,8 @@ def read_table(X: Any) -> Table:
     if hasattr(X, "tocsr"):
         _check_shape(X)
         return X.tocsr().astype(np.float64, copy=False), None, {}, {}
+    if type(X).__name__ == "RecordBatch" and (arrow := sys.modules.get("pyarrow")):
+        return _read_frame(arrow.table(X))  # Narwhals takes only Arrow's tables
     if hasattr(type(X), "columns"):
         return _read_frame(X)
     return _read_array(X)

@@ -1,5 +1,6 @@
 """DuckDB, set up to be quiet and frugal. It is imported only once it is needed."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from evergrow.arrays import Floats
 from evergrow.errors import InputError
+from evergrow.model.atomic import NO_ROOM
 from evergrow.tables.reader import Cells
 
 _QUERY_COLUMNS = 8000  # DuckDB takes tens of kilobytes for each column of a query
@@ -35,6 +37,8 @@ def connect(failure: str) -> Iterator[Any]:
         if str(error) == "Query interrupted":  # how DuckDB passes on Ctrl-C
             raise KeyboardInterrupt from None
         cause = str(error).partition("\n")[0]
+        if code := next((code for code in NO_ROOM if os.strerror(code) in cause), None):
+            raise OSError(code, os.strerror(code)) from None
         raise InputError(f"{failure}: {cause!r}") from None
 
 
@@ -46,7 +50,7 @@ def fetch(
     parameters: dict[str, Any],
 ) -> tuple[Floats, Cells]:
     """Evaluate SQL expressions over `rows`, as a matrix of numbers and one of text."""
-    wanted = [*numbers, *(f"coalesce({text}::VARCHAR, '')" for text in texts)]
+    wanted = [*numbers, *(f"coalesce(({text})::VARCHAR, '')" for text in texts)]
     columns: list[Any] = []
     for first in range(0, len(wanted), _QUERY_COLUMNS):
         some = enumerate(wanted[first : first + _QUERY_COLUMNS])
