@@ -1,4 +1,5 @@
 import json
+import math
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -63,7 +64,14 @@ def test_a_new_model_from_first_answer_to_last_save(shell, serve):
 def test_answers_are_those_of_stream_and_follow_the_file(trained, serve):
     server, before = serve("m.evg --no-learn --novelty"), trained.files()
     good = [{"height": row["height"], "width": row["width"]} for row in trained.trees(count=5)]
-    mixed = [*good, {"id": 1, "width": "5.5"}, {"height": "tall"}, {}, 7, {"height": float("nan")}]
+    mixed = [
+        *good,
+        {"id": 1, "width": "5.5"},
+        {"height": "tall"},
+        {},
+        7,
+        dict.fromkeys(["id", "height"], math.nan),
+    ]
     questions = {"probabilities": True, "coverage": 0.9, "explain": True, "threshold": 0.3}
     options = "--novelty --probabilities --coverage 0.9 --explain --threshold 0.3"
     for rows in good[:1], good, mixed:

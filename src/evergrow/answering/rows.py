@@ -170,6 +170,7 @@ class RowParser:
     def _carried(self, cells: dict[str, Any]) -> dict[str, Any]:
         carried = {key: cells[key] for key in self.carry if key in cells}
         if not {str, int}.issuperset(map(type, carried.values())):
+            carried = {key: None if is_null(value) else value for key, value in carried.items()}
             try:
                 encode(carried)
             except ValueError:
