@@ -181,3 +181,18 @@ def test_an_arrow_record_batch_is_a_table():
     assert (batch.names, batch.categories) == (("size", "hue"), {1: ["red", "blue"]})
     np.testing.assert_array_equal(batch.values, [[1.5, 0], [np.nan, 1]])
     assert batch.labels.tolist() == ["red", "blue"]
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_labels_take_no_memory_for_each_row_and_class(monkeypatch, form):
+    X = np.random.default_rng(0).normal(size=(5000, 2))
+    model = Model.create("oselm")
+    model.fit([Batch.from_data(X[:800], np.arange(800) % 400)])
+    batch = Batch.from_data(form(X))
+    expected = model.classes[model.scores(batch).argmax(1)]
+    monkeypatch.setattr("evergrow.model.predictor.BLOCK_CELLS", 100_000)
+    tracemalloc.start()
+    labels, peak = model.predict(batch), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_array_equal(labels, expected)
+    assert peak < 5000 * 400 * 8 / 4

@@ -17,7 +17,7 @@ MAX_CATEGORIES = MAX_CATEGORY_BYTES // 128  # no more fit, however short they ar
 MAX_MAGNITUDE = 1e100
 MAX_WEIGHT = 1e100  # of a row; those squares times their weights must be finite too
 
-# A sparse matrix is made dense this many cells at a time.
+# A sparse matrix is made dense, and scores are made into labels, this many cells at a time.
 BLOCK_CELLS = 2**22
 
 

@@ -14,7 +14,7 @@ from evergrow.model.batch import Batch
 from evergrow.model.classes import Classes, LabelCase, distinct_labels
 from evergrow.model.explanation import Explanation
 from evergrow.model.format.methods import read_learner, write_learner
-from evergrow.model.limits import MAX_CATEGORY_BYTES, MAX_SIMILAR_ROWS
+from evergrow.model.limits import BLOCK_CELLS, MAX_CATEGORY_BYTES, MAX_SIMILAR_ROWS
 from evergrow.model.matching import Match, refuse_absent
 from evergrow.model.readers import ANYONE, Readers
 from evergrow.model.row_weights import ROW_WEIGHT
@@ -106,7 +106,14 @@ class Predictor:
 
     def predict(self, batch: Batch, allow_absent: bool = False) -> NDArray[Any]:
         """Each row's label. `allow_absent` treats a column that the batch lacks as missing."""
-        codes: Ints = self._ask("scores", batch, allow_absent).argmax(1)
+        step = BLOCK_CELLS // max(len(self.counts), 1)
+        if len(batch) <= step:
+            codes: Ints = self._ask("scores", batch, allow_absent).argmax(1)
+        else:  # the scores of all rows at once may not fit in memory
+            match, ask = self._match_to_predict(batch, allow_absent), self._ability("scores")
+            tables = (self._to_answer(block, match) for block in batch.blocks())
+            pieces = (X[start : start + step] for X in tables for start in range(0, len(X), step))
+            codes = np.concatenate([ask(X).argmax(1) for X in pieces])
         return self.labels.by_code[codes]
 
     def predict_row(self, row: Mapping[Any, Any]) -> Any:
