@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-lowest lint
 
 demo: .venv/core.installed
 	$(BIN)/evergrow demo
@@ -9,6 +9,14 @@ demo: .venv/core.installed
 # One BLAS thread a worker: the workers already fill the cores.
 test: .venv/dev.installed
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n auto --maxprocesses 4
+
+# The tests again, with each dependency at the lowest version that pyproject.toml allows.
+LOWEST ?= .venv-lowest
+test-lowest:
+	$(PYTHON) -m venv $(LOWEST)
+	grep -oE '"[a-z][^" ]*>=[0-9.]+"' pyproject.toml | sed -E 's/"|\[.*\]//g; s/>=/==/' > $(LOWEST)/pins
+	$(LOWEST)/bin/python -m pip install -q -c $(LOWEST)/pins -e '.[dev]'
+	OMP_NUM_THREADS=1 $(LOWEST)/bin/pytest -q $(TESTS)
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .
