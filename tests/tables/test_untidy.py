@@ -1,7 +1,9 @@
 """Files that were once misread."""
 
 import random
+import re
 import unicodedata
+import zipfile
 
 import openpyxl
 import pandas as pd
@@ -180,6 +182,10 @@ def test_a_stray_cell_far_from_the_table_is_refused(tmp_path, read):
     book.active["Z1048576"].number_format = "0.0"  # a format alone takes no room
     book.save(path)
     assert read(path).labels == ["a", "b"]
+    with zipfile.ZipFile(path) as short, zipfile.ZipFile(tmp_path / "long.xlsx", "w") as long:
+        for part in short.namelist():  # other writers close an empty cell with a tag of its own
+            long.writestr(part, re.sub(rb"(<c [^>]*)/>", rb"\1></c>", short.read(part)))
+    assert read(tmp_path / "long.xlsx").labels == ["a", "b"]
     book.active["Z1048576"] = " "
     book.save(path)
     with pytest.raises(LimitError, match=r"stray cell.*Z1048576"):

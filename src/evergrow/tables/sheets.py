@@ -20,7 +20,7 @@ from evergrow.tables.wording import listing
 _TOP = 50  # rows, among which a header is looked for
 _SMALL_AREA = 2_000_000  # cells, of which calamine allocates every one between the corners
 _DIMENSION = re.compile(rb'<(?:\w+:)?dimension ref="\w+:([A-Z]+)(\d+)"')
-_FILLED = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>')
+_FILLED = re.compile(rb'<(?:\w+:)?c [^>]*?\br="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</)')
 
 
 class SheetReader(GridReader):
