@@ -1,9 +1,11 @@
 """Blocks of cells to batches: categories coded, dates and weights read, labels cleaned."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial
+from itertools import count
 from unicodedata import normalize
 
 import numpy as np
@@ -88,9 +90,8 @@ def _finite(reader: Reader, block: Block, positions: list[int]) -> Floats:
 
 def _distinct(cells: Cells) -> tuple[list[str], Ints]:
     """The different cells, stripped, and which of them each row has."""
-    rows = cells.tolist()
-    index = {cell: i for i, cell in enumerate(dict.fromkeys(rows))}
-    codes = np.fromiter(map(index.__getitem__, rows), np.int64, len(rows))
+    index: dict[str, int] = defaultdict(count().__next__)
+    codes = np.fromiter(map(index.__getitem__, cells.tolist()), np.int64, len(cells))
     return [normalize("NFC", cell.strip().replace("\xa0", " ")) for cell in index], codes
 
 

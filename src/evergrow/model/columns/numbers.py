@@ -31,7 +31,8 @@ def readings(cell: str) -> dict[str, float]:
     >>> readings("1,200"), readings("-1.200,5 €"), readings("12 kg")
     ({'.': 1200.0, ',': 1.2}, {',': -1200.5}, {})
     """
-    cell = cell.translate(FULL_WIDTH).strip().lower().replace("\u2212", "-")
+    cell = cell if cell.isascii() else cell.translate(FULL_WIDTH).replace("\u2212", "-")
+    cell = cell.strip().lower()
     if cell in _TRUTH:
         return dict.fromkeys(".,", _TRUTH[cell])
     match = _DRESSED.fullmatch(cell) if len(cell) < 400 else None

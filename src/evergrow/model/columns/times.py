@@ -35,6 +35,7 @@ _UNIX_SECONDS = 1e8, 1e10  # 1973 to 2286; less than a thousandfold, so the size
 _UNIX_UNITS = (1, 1e3, 1e6, 1e9)
 _FIRST_SHORT_YEAR = 69  # 1969, as in strptime
 _REMEMBERED_DAYS = 2**15
+_REMEMBERED_CELLS = 2**11  # a column's first cells are asked for their kind, and then their order
 
 _ISO = re.compile(r"\d{4}-?(\d\d-?\d\d([T ].*)?|W\d\d(-?\d)?)")
 _COMPACT = re.compile(r"(19|20)\d{6}(\d{4}|\d{6})?")
@@ -208,8 +209,11 @@ def _iso(text: str) -> float | None:
 
 def _readings(text: str) -> dict[str, float]:
     """The moment that text names, under each order that fits it."""
-    if len(text) > LONGEST:
-        return {}
+    return _short_readings(text) if len(text) <= LONGEST else {}
+
+
+@lru_cache(_REMEMBERED_CELLS)
+def _short_readings(text: str) -> dict[str, float]:
     text, seconds = " ".join(text.lower().split()), 0.0
     if clock := _CLOCK_IN_DATE.search(text):
         text, since_midnight = text[: clock.start()] + text[clock.end() :], _clock(clock)
