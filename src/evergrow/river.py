@@ -129,6 +129,10 @@ class GrowingRBFClassifier(base.Classifier):
         chances = model.probabilities(_rows(X)) if model.counts else np.empty((len(frame), 0))
         return to_native_frame(chances, like=frame, columns=model.classes.tolist())
 
+    def forget_many(self, X: Any, y: Any = None) -> int:
+        """Rebuild the model without these rows, a frame or dicts. Returns how many were found."""
+        return self.model.forget([_rows(X, y)]).rows if self.model.counts else 0
+
     def save(self, path: PathLike, *, predict_only: bool = False) -> None:
         """Write the model file that `evergrow.load` and the command line also read."""
         save(self.model, path, predict_only)

@@ -107,7 +107,7 @@ def test_target_and_features_cannot_change_places(lab):
     save("next.csv", "Größe,site,state,checked\n1,Bern,léger,léger\n")
     changes = lab.json("update m.evg next.csv --target checked")
     assert (changes["new_columns"], list(changes["ignored"])) == ([], ["state"])
-    assert lab.json("update m.evg first.csv")["rows"] == 20
+    assert lab.json("update m.evg first.csv --again")["rows"] == 20
 
 
 def test_columns_to_change_are_named_in_any_case(trained):

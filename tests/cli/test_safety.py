@@ -25,7 +25,7 @@ KILL_AT_LIMIT = (
 
 def test_two_updates_at_once_both_count(trained):
     with locked("m.evg"):
-        runs = [trained.start(f"update m.evg {name}") for name in ("trees.csv", "more.csv")]
+        runs = [trained.start(f"update m.evg {name}") for name in ("trees.csv --again", "more.csv")]
         waited = [run.stderr.readline() for run in runs]
     for run in runs:
         run.communicate()
@@ -57,8 +57,8 @@ def test_a_kill_in_the_middle_of_saving_leaves_the_model_and_frees_the_lock(trai
 )
 def test_ctrl_c_stops_python_and_compiled_work(trained, work):
     before = Path("m.evg").read_bytes()
-    endless = f"lambda _: (print(flush=True), {work})"
-    prelude = f"import hashlib, time, evergrow.model as m; m.Model.settle = {endless}"
+    endless = f"lambda *_, **__: (print(flush=True), {work})"
+    prelude = f"import hashlib, time, evergrow.model as m; m.Model.learn = {endless}"
     with trained.start("update m.evg more.csv", prelude) as process:
         process.stdout.readline()
         time.sleep(0.2)  # to be well inside the work

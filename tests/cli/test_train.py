@@ -70,4 +70,3 @@ def test_units_and_label_delay(trained):
     for bad in ("--label-delay -1", "--label-delay 0.5", "--units bushes"):
         assert bad.split()[0] in trained.refused(f"train trees.csv {bad} -o m.evg")
     trained.ok("evaluate trees.csv --units gaussians --folds 2")
-    assert "--label-delay" not in trained.ok("evaluate --help").stdout

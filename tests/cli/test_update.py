@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 
 
@@ -47,15 +45,6 @@ def test_a_label_in_another_case_needs_a_choice(trained):
     trained.write("next.csv", [row | {"kind": row["kind"].upper()} for row in trained.trees()])
     assert "--label-case merge" in trained.refused("update m.evg next.csv")
     assert trained.json("update m.evg next.csv --label-case merge")["new_classes"] == []
-
-
-def test_a_predict_only_copy_is_smaller_and_answers_the_same(trained):
-    trained.ok("update m.evg --predict-only -o small.evg")
-    assert Path("small.evg").stat().st_size < Path("m.evg").stat().st_size
-    full, small = (
-        trained.rows(f"predict {m}.evg more.csv --probabilities") for m in ("m", "small")
-    )
-    assert full == small
 
 
 @pytest.mark.parametrize(

@@ -46,17 +46,17 @@ def test_update_uses_the_column_again_and_says_so(weighed, handed):
     rows = weighed.trees(count=3)
     weighed.write("with.csv", weighted(rows))
     weighed.write("without.csv", rows)
-    assert "weighted by 'w'" in weighed.ok("update m.evg with.csv").stderr
-    assert "each row counts as 1" in weighed.ok("update m.evg without.csv").stderr
-    assert weighed.json("update m.evg with.csv --ignore w")["weight"] is None
-    assert weighed.json("update m.evg with.csv")["weight"] == "w"
+    assert "weighted by 'w'" in weighed.ok("update m.evg with.csv --again").stderr
+    assert "each row counts as 1" in weighed.ok("update m.evg without.csv --again").stderr
+    assert weighed.json("update m.evg with.csv --again --ignore w")["weight"] is None
+    assert weighed.json("update m.evg with.csv --again")["weight"] == "w"
     assert handed == [1, 2, 3, *[None] * 6, 1, 2, 3]
     assert load("m.evg").schema.names == ("height", "width")
 
 
 def test_update_may_name_another_column(weighed, handed):
     weighed.write("more.csv", [row | {"v": 5} for row in weighted(weighed.trees(count=2))])
-    assert weighed.json("update m.evg more.csv --weight v")["new_columns"] == []
+    assert weighed.json("update m.evg more.csv --weight v --again")["new_columns"] == []
     assert (handed, weighed.json("inspect m.evg")["weight"]) == ([5, 5], "v")
 
 
@@ -65,7 +65,7 @@ def test_a_file_without_a_header(shell, handed):
     Path("t.csv").write_text("".join("{w},{height},{width},{kind}\n".format(**r) for r in rows))
     shell.ok("train t.csv --weight first --target last -o m.evg")
     handed.clear()
-    shell.ok("update m.evg t.csv")
+    shell.ok("update m.evg t.csv --again")
     assert handed == [row["w"] for row in rows]
 
 
@@ -87,7 +87,7 @@ def test_a_bad_weight_is_refused_with_its_line(weighed, cell):
         "evaluate m.evg bad.csv",
     ):
         assert "bad.csv, line 9, column 'w': the weight must be" in weighed.refused(line)
-    summary = weighed.json("update m.evg bad.csv --skip-bad-rows")
+    summary = weighed.json("update m.evg bad.csv --skip-bad-rows --again")
     assert (summary["rows"], summary["bad_rows"]) == (39, 1)
 
 

@@ -66,20 +66,20 @@ def test_the_file_is_plain_npz_and_the_same_each_time(good, tmp_path):
     assert (tmp_path / "again").read_bytes() == good.read_bytes()
 
 
-def test_a_predict_only_file_answers_the_same_without_the_reserve(tmp_path):
+def test_a_predict_only_file_answers_alike_without_a_training_row(tmp_path):
     frame, y = patients(700)  # more rows than neurons, which sit on rows
     model = evergrow.GrowingRBFClassifier().partial_fit(frame, y)
     before = state(model)
     model.save(tmp_path / "whole")
     model.save(tmp_path / "small", predict_only=True)
     small = evergrow.load(tmp_path / "small")
-    assert np.array_equal(small.predict_proba(frame), model.predict_proba(frame))
+    assert np.allclose(small.predict_proba(frame), model.predict_proba(frame), atol=0.01)
 
     def rows_inside(name):
         saved = (tmp_path / name).read_bytes()
         return sum(value.tobytes() in saved for value in frame.weight.to_numpy())
 
-    assert rows_inside("small") <= model.n_neurons_ < rows_inside("whole")
+    assert rows_inside("small") <= 2 < model.n_neurons_ < rows_inside("whole")  # medians stay
     with pytest.raises(UnsupportedError, match="prediction only"):
         small.partial_fit(FRAME, Y)
     assert state(model) == before

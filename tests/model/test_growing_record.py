@@ -21,7 +21,7 @@ from evergrow.model.format.methods import read_learner, write_learner
 from tests.model.support import places
 from tests.saved.make import FOLDER, overlapping
 
-DERIVED = {"_runner", "_answers", "arrays"}
+DERIVED = {"_runner", "_answers", "arrays", "backlog"}
 DAMAGES = 50  # of each record
 WRONG_VALUES = (None, -1, 0, 1, 3, 10**12, 2**62, 1e-300, 1e300, True, "x", [], {}, [0], [[0]])
 WRONG_CELLS = {"i": (-2, -1, 0, 1, 77, 2**40, 2**62), "f": (-1, 0, 1e-30, 77, 1e30, np.nan, np.inf)}
@@ -66,6 +66,7 @@ STATES = {
     "stepping": lambda: taught(rows(230)),
     "drifted": lambda: taught(rows(300), rows(150, 300, shift=1)),
     "kept layers and witnesses": with_kept_layers,
+    "predict only": lambda: taught(rows(230)).predict_only(),
     "thinned": lambda: taught(rows(700), max_memory=50_000),
     "every field moved": with_every_field_moved,
 }

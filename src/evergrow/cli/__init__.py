@@ -21,6 +21,7 @@ COMMANDS = {
     "demo": "Train, update and predict on bundled data, to see it work.",
     "train": "Learn a new model from a table.",
     "update": "Teach a model more rows, classes or columns.",
+    "forget": "Remove rows, or a whole update, from a model.",
     "predict": "Write a prediction for each row of a table.",
     "evaluate": "Measure a method or a saved model on a table.",
     "inspect": "Describe a saved model.",

@@ -8,6 +8,7 @@ import click
 from evergrow.cli.options import json_option
 from evergrow.cli.paths import MODEL, OUTPUT, check_output, spare_models, spare_tables
 from evergrow.cli.printing import listing, print_facts, print_json
+from evergrow.learners import DEFAULT_METHOD
 
 
 @click.command("export")
@@ -24,17 +25,24 @@ def command(model: Path, output: Path, float32: bool, as_json: bool) -> None:
     check_output(output, model)
     spare_models(output)
     spare_tables(output)
+    from evergrow.model.unwrap import trained_model
     from evergrow.onnx import export
     from evergrow.onnx.graph import type_name
 
-    result = export(model, output, float32=float32)
+    trained = trained_model(model)
+    result, rows = (
+        export(trained, output, float32=float32),
+        trained.learner.without_reserve().rows_held,
+    )
     facts = {entry.key: json.loads(entry.value) for entry in result.metadata_props}
     inputs = {value.name: type_name(value) for value in result.graph.input}
     outputs = {value.name: type_name(value) for value in result.graph.output}
     size = result.ByteSize()
     if as_json:
-        print_json({"output": output, "bytes": size, "inputs": inputs, "outputs": outputs, **facts})
+        sizes = {"bytes": size, "rows_held": rows}
+        print_json({"output": output, **sizes, "inputs": inputs, "outputs": outputs, **facts})
         return
+    remedy = "; a --predict-only copy has none" * (rows > 0 and trained.method == DEFAULT_METHOD)
     print_facts(
         {
             "wrote": f"{output} ({size:,} bytes)",
@@ -42,5 +50,6 @@ def command(model: Path, output: Path, float32: bool, as_json: bool) -> None:
             "outputs": listing(f"{name}: {kind}" for name, kind in outputs.items()),
             "columns": listing(facts["columns"]),
             "classes": listing(facts["classes"]),
+            "training rows": f"{rows:,} in the file{remedy}",
         }
     )

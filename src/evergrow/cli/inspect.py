@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 MOST_IMPORTANT = 10
 MOST_LISTED = 100
+MOST_UPDATES = 20
 
 
 @click.command("inspect")
@@ -23,7 +24,7 @@ MOST_LISTED = 100
 @click.option("--neurons", is_flag=True, help="List each neuron's class and centre.")
 @json_option
 def command(path: Path, neurons: bool, as_json: bool) -> None:
-    """Describe MODEL: its columns, classes, size and settings."""
+    """Describe MODEL: its columns, classes, size, settings and history."""
     from evergrow.model import load
 
     model = load(path)
@@ -59,6 +60,7 @@ def print_summary(summary: Mapping[str, Any]) -> None:
         if summary.get(name):
             facts[name] = listing((f"{k}={v}" for k, v in summary[name].items()), MOST_LISTED)
     print_facts(facts)
+    print_history(summary)
     if shares := list(summary.get("importances", {}).items())[:MOST_IMPORTANT]:
         say()
         print_table(["column", "importance"], [[name, f"{value:.3f}"] for name, value in shares])
@@ -66,6 +68,19 @@ def print_summary(summary: Mapping[str, Any]) -> None:
         say()
         rows = [[each["class"], *map(cell, each["centre"].values())] for each in summary["centres"]]
         print_table(["class", *summary["features"]], rows)
+
+
+def print_history(summary: Mapping[str, Any]) -> None:
+    from evergrow.model.history import remarks
+
+    if updates := summary["history"][-MOST_UPDATES:]:
+        say()
+        rows = [[u["update"], u["source"] or "", f"{u['rows']:,}", remarks(u)] for u in updates]
+        print_table(["update", "source", "rows", "notes"], rows, left=4)
+    if changes := summary.get("changes", [])[-MOST_UPDATES:]:
+        say()
+        rows = [[f"{c['row']:,}", f"{c['noticed']:,}", cell(c["update"])] for c in changes]
+        print_table(["change from row", "noticed at row", "in update"], rows, left=0)
 
 
 def cell(value: object) -> object:

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from evergrow.model import Batch, Model
     from evergrow.tables import Layout, Table
 
+MOST_SOURCES = 3
+
 
 def turn_to_write(path: Path, serving: bool = False) -> AbstractContextManager[None]:
     """The model's lock, with a word to the user if another run has it."""
@@ -60,6 +62,23 @@ def size_facts(summary: Mapping[str, Any]) -> dict[str, str]:
     return {name: f"{summary[name]:,}" for name in ("neurons", "trees")}
 
 
+def source_name(table: "Table") -> str:
+    """For a model's history, which travels with it and so names no folder."""
+    return listing((Path(path).name for path in table.paths), MOST_SOURCES)
+
+
+def privacy_facts(summary: Mapping[str, Any]) -> dict[str, str]:
+    """What a model's file gives away, and what it cost to leave that out."""
+    facts = {"training rows": f"{summary['rows_held']:,} in the file"}
+    if agreement := summary.get("agreement"):
+        facts["agreement"] = (
+            f"the full model's prediction for {agreement['same_prediction']:.1%} of "
+            f"{counted(agreement['rows'], 'row')}; probabilities differ by "
+            f"{agreement['probability_gap']:.3f} on average"
+        )
+    return facts
+
+
 def with_reasons(ignored: Mapping[str, str]) -> str:
     return listing(f"{name} ({reason})" for name, reason in ignored.items())
 
@@ -85,5 +104,6 @@ def model_facts(summary: Mapping[str, Any]) -> dict[str, object]:
         "ignored": with_reasons(summary["ignored"]),
         "classes": f"{len(classes):,}: {listing((f'{c} ({n:,})' for c, n in classes.items()), 10)}",
         **size_facts(summary),
+        **privacy_facts(summary),
     }
     return {name: value for name, value in facts.items() if value}

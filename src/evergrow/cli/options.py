@@ -33,5 +33,5 @@ allow_absent_option = click.option(
     help="Treat the model's columns that the table lacks as missing.",
 )
 predict_only_option = click.option(
-    "--predict-only", is_flag=True, help="Save without the reserve of training rows."
+    "--predict-only", is_flag=True, help="Save a copy to share, which cannot learn more."
 )

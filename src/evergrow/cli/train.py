@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from evergrow.cli.learning import Watched, model_facts, turn_to_write
+from evergrow.cli.learning import Watched, model_facts, source_name, turn_to_write
 from evergrow.cli.method import Method, method_options
 from evergrow.cli.options import json_option, label_case_option, predict_only_option
 from evergrow.cli.paths import OUTPUT, TABLE, check_output, spare_tables
@@ -58,8 +58,10 @@ def command(
                 census = fit_files(model, table.paths, table.options, layout, scheduler, advance)
                 notes = list(dict.fromkeys(table.notes + census.notes))
                 bad_rows = census.bad_rows
+        model.history = model.history.named(source_name(table))
+    model = model.predict_only() if predict_only else model
     with turn_to_write(output):
-        save(model, output, predict_only)
+        save(model, output)
     for remark in notes:
         note(f"Note: {remark}")
     if len(model.classes) == 1:

@@ -1,5 +1,6 @@
 """evergrow update"""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,14 +11,16 @@ from evergrow.cli.learning import (
     Watched,
     note_weights,
     print_notes,
+    privacy_facts,
     size_facts,
     skipped_facts,
+    source_name,
     turn_to_write,
     with_reasons,
 )
 from evergrow.cli.options import json_option, label_case_option, predict_only_option
 from evergrow.cli.paths import MODEL, OUTPUT, TABLE, check_output, spare_tables
-from evergrow.cli.printing import listing, print_facts, print_json, progress
+from evergrow.cli.printing import counted, listing, note, print_facts, print_json, progress
 from evergrow.cli.reading import Reading, reading_options, weight_option
 from evergrow.errors import InputError
 
@@ -36,6 +39,8 @@ MOST_LISTED = 100
 @click.option(
     "--confirm-columns", is_flag=True, help="A new column is new, though named like an absent one."
 )
+@click.option("--strict", is_flag=True, help="Refuse rows that contradict the model.")
+@click.option("--again", is_flag=True, help="Also learn rows that were learned before.")
 @predict_only_option
 @weight_option
 @reading_options
@@ -48,6 +53,8 @@ def command(
     rename: tuple[str, ...],
     retire: tuple[str, ...],
     confirm_columns: bool,
+    strict: bool,
+    again: bool,
     predict_only: bool,
     reading: Reading,
     label_case: Any,
@@ -55,8 +62,11 @@ def command(
 ) -> None:
     """Teach MODEL the rows of DATA, with any new classes and columns that they bring.
 
-    Without DATA, only rename or retire columns, or save a predict-only copy.
+    New rows are answered first, and rows learned before are skipped. Without DATA, only
+    rename or retire columns, or save a predict-only copy.
     """
+    from evergrow.answering.journal import catch_up
+    from evergrow.answering.stored import rename_stored
     from evergrow.model import load, save
     from evergrow.tables import expand
 
@@ -69,6 +79,7 @@ def command(
     destination = output or path
     with turn_to_write(destination):
         model = load(path)
+        catch_up(model, path, note)
         model.label_case = label_case
         if output:  # in place, the owner has chosen who reads the model
             model.readers = model.readers.within(expand(data))
@@ -82,14 +93,24 @@ def command(
         if renamed:
             model.rename_columns(renamed)
         changes: dict[str, Any] = {"renamed_columns": renamed, "retired_columns": retired}
-        changes |= learn(model, data, reading, confirm_columns)
-        save(model, destination, predict_only)
+        asked = {"strict": strict, "again": again, "confirm_columns": confirm_columns}
+        changes |= learn(model, data, reading, asked)
+        model = model.predict_only() if predict_only else model
+        if changed := bool(output or changes["rows"] or renamed or retired):
+            save(model, destination)
+        if destination.resolve() == path.resolve():
+            rename_stored(path, renamed)
     summary = model.summary()
-    totals = {"total_rows": summary["rows"], "model": str(destination)}
+    report = summary | changes | {"total_rows": summary["rows"], "model": str(destination)}
     if as_json:
-        print_json(summary | changes | totals)
+        print_json(report)
     else:
-        print_changes(summary | changes | totals)
+        print_changes(report, changed)
+    if report["verdict"] == "contradicts":
+        note(
+            "Warning: these rows contradict the model. If they are wrong, undo them with "
+            f"'evergrow forget {shlex.quote(str(destination))} --update {report['update']}'"
+        )
 
 
 def split_rename(text: str, names: Sequence[str]) -> tuple[str, str]:
@@ -106,43 +127,40 @@ def in_any_case(wanted: str, names: Sequence[str]) -> str:
     return alike[0] if len(alike) == 1 else wanted
 
 
-def learn(model: "Model", data: tuple[str, ...], reading: Reading, confirm: bool) -> dict[str, Any]:
+def learn(
+    model: "Model", data: tuple[str, ...], reading: Reading, asked: Mapping[str, bool]
+) -> dict[str, Any]:
     """Learn the table, if there is one, and say what changed."""
     from evergrow.model.cells import spelling
+    from evergrow.model.updating import Outcome
 
-    lessons, ignored, weight, bad_rows = [], {}, None, 0
+    outcome, ignored, weight, bad_rows = Outcome(), {}, None, 0
     if data:
         with reading.open(data) as table, progress("Learning") as advance:
             layout = reading.layout_for(table, model)
             layout.record(model)
             batches = Watched(table, table.batches(layout), advance)
-            lessons = [model.learn(batch, confirm_columns=confirm) for batch in batches]
-            if not any(lesson.rows for lesson in lessons):
-                and_weight = " and a weight above zero" if layout.weight else ""
-                raise InputError(f"{table.name} has no rows with a label{and_weight}")
-            model.settle()
+            outcome = model.update(batches, source_name(table), **asked)
         print_notes(table)
         note_weights(model, layout, reading.weight)
         ignored, weight, bad_rows = layout.ignored, layout.weight, table.rows_skipped
-
-    def gathered(field: str) -> list[Any]:
-        return list(dict.fromkeys(item for each in lessons for item in getattr(each, field)))
-
-    return {
-        "rows": sum(lesson.rows for lesson in lessons),
-        "skipped": sum(lesson.skipped for lesson in lessons),
+    changes = outcome.changes
+    return outcome.summary() | {
+        "skipped": changes.skipped,
         "bad_rows": bad_rows,
         "ignored": ignored,
         "weight": weight,
-        "new_classes": list(map(spelling, gathered("new_classes"))),
-        "new_columns": gathered("new_columns"),
-        "absent_columns": gathered("absent_columns"),
-        "full_columns": gathered("full_columns"),
-        "case_matched": {a: b for lesson in lessons for a, b in lesson.case_matched.items()},
+        "new_classes": list(map(spelling, changes.new_classes)),
+        "new_columns": list(changes.new_columns),
+        "absent_columns": list(changes.absent_columns),
+        "full_columns": list(changes.full_columns),
+        "case_matched": dict(changes.case_matched),
     }
 
 
-def print_changes(report: Mapping[str, Any]) -> None:
+def print_changes(report: Mapping[str, Any], saved: bool) -> None:
+    from evergrow.model.history import beside_expected
+
     lists = {
         "new classes": report["new_classes"],
         "new columns": report["new_columns"],
@@ -153,13 +171,18 @@ def print_changes(report: Mapping[str, Any]) -> None:
         "full of categories": report["full_columns"],
     }
     facts = {
+        "update": report["update"] is not None and report["rows"] and str(report["update"]),
+        "verdict": report["verdict"],
+        "before learning": beside_expected(report["before"], report["expected"]),
         "target": report["target"],
         "weight": report["weight"],
         "rows": f"{report['rows']:,} new, {report['total_rows']:,} in all",
+        "learned before": report["repeated"] and f"{counted(report['repeated'], 'row')}, skipped",
         **skipped_facts(report["skipped"], report["bad_rows"]),
         **{name: listing(items, MOST_LISTED) for name, items in lists.items()},
         "ignored": with_reasons(report["ignored"]),
         **size_facts(report),
-        "saved to": report["model"],
+        **privacy_facts(report),
+        "saved to" if saved else "unchanged": report["model"],
     }
     print_facts({name: value for name, value in facts.items() if value})

@@ -152,7 +152,7 @@ def _mapped(estimator: Any, X: Any, question: str, allow_absent: bool) -> Any:
     if not (isinstance(model, Model) and model.counts):
         raise InputError("the model must be a fitted evergrow classifier")
     # Workers need no reserve. Asking about no rows refuses the wrong columns at once.
-    light = replace(model, learner=model.learner.predict_only())
+    light = replace(model, learner=model.learner.without_reserve())
     ask = partial(_answers, question=question, allow_absent=allow_absent)
     meta = ask(X._meta if _is_frame(X) else np.zeros((0, X.shape[1])), pickle.dumps(light))
     if _is_frame(X):

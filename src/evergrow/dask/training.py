@@ -17,6 +17,7 @@ from evergrow.learners.growing import partitioned
 from evergrow.learners.growing.learner import GrowingLearner
 from evergrow.model import Batch, Model, Schema
 from evergrow.model.classes import Classes, LabelCase
+from evergrow.model.history import History
 from evergrow.model.model import Encoded
 from evergrow.model.row_weights import nothing_labelled
 
@@ -56,6 +57,7 @@ def train(
         return merged
 
     partitioned.fit_partitions(learner, np.array(fresh.counts), masses, run)
+    fresh.history = fresh.full_history
     vars(model).update(vars(fresh))
     return census
 
@@ -95,7 +97,7 @@ def _outline(model: Model, census: Census) -> tuple[Model, GrowingLearner, Float
     learner.weigh_classes(taught.given_weights)
     learner.set_overhead(taught.overhead)
     fresh.learner, fresh.counts = learner, [0] * len(fresh.counts)
-    fresh.rows_skipped = census.unlabelled
+    fresh.rows_skipped, fresh.history = census.unlabelled, History()
     from_file = census.firsts[0].from_file
     labels = fresh.labels.resolve(list(census.counts), from_file, fresh.label_case)
     masses = np.zeros(len(fresh.counts))

@@ -9,7 +9,7 @@ from math import gcd
 import numpy as np
 
 from evergrow.arrays import Floats, Ints
-from evergrow.learners.growing.holdout import COPIED, RECURRING, row_hashes
+from evergrow.learners.copies import COPIED, RECURRING, row_hashes
 from evergrow.model import Batch
 from evergrow.model.inputs import look_up
 

@@ -13,11 +13,17 @@ STRIDE, FIRST_STRIDE = 0.001, 2.0
 SWEEPS = 2  # of Gauss-Seidel, which is enough for a step that the next row corrects
 
 
+class Calibration(NamedTuple):
+    confidences: Singles  # a ring of the probabilities that true classes were given
+    judged: Ints  # one number: how many have entered the ring
+    by_class: Singles  # the same for each class
+    judged_by_class: Ints
+
+
 class Mixer(NamedTuple):
     gains: Floats  # (slots,)
     curvature: Floats  # (slots, slots): the evidence so far, which slows the gains
-    confidences: Singles  # a ring of the probabilities that true classes were given
-    judged: Ints  # one number: how many have entered the ring
+    calibration: Calibration
     slots: int  # how many of the first it weighs
     memory: float  # what is left of the evidence one row later
     inertia: float  # the curvature that each gain has before any evidence
@@ -92,6 +98,10 @@ def adjust_gains(
 
 
 @kernel(inline=True)
-def note_confidence(confidence: float, mixer: Mixer) -> None:
-    mixer.confidences[mixer.judged[0] % len(mixer.confidences)] = confidence
-    mixer.judged[0] += 1
+def note_confidence(confidence: float, label: int, calibration: Calibration) -> None:
+    confidences, judged, by_class, judged_by_class = calibration
+    confidences[judged[0] % len(confidences)] = confidence
+    judged[0] += 1
+    if by_class.shape[1]:
+        by_class[label, judged_by_class[label] % by_class.shape[1]] = confidence
+        judged_by_class[label] += 1

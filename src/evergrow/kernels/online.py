@@ -128,7 +128,7 @@ def judge(
     mix(outputs, i, mixer.gains, chances)
     to_chances(chances)
     if counted:
-        note_confidence(chances[label], mixer)
+        note_confidence(chances[label], label, mixer.calibration)
     adjust_gains(outputs, i, label, chances, weight, mixer, work)
 
 

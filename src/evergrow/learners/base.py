@@ -18,6 +18,7 @@ import numpy as np
 from evergrow.arrays import Bools, Floats, Ints
 from evergrow.errors import UnsupportedError
 from evergrow.learners.memory import count_bytes
+from evergrow.learners.verdict import Usual
 
 # Batches of (X, y, weights) that can be iterated more than once, such as a list or a file on disk.
 Rows = Iterable[tuple[Floats, Ints, Floats | None]]
@@ -52,6 +53,16 @@ class Learner(ABC):
 
     @property
     def n_trees(self) -> int:
+        return 0
+
+    @property
+    def n_rows(self) -> int | None:
+        """The rows learned, if it has their true count even after an interruption."""
+        return None
+
+    @property
+    def rows_held(self) -> int:
+        """The training rows that its state holds, in a reserve or as neurons' centres."""
         return 0
 
     @property
@@ -91,8 +102,19 @@ class Learner(ABC):
         """
         return self
 
-    def settle(self) -> None:  # noqa: B027 - optional
-        """Finish the work that `learn` put off, as at the end of a file."""
+    def settle(self, keep_copies: bool = False) -> None:  # noqa: B027 - optional
+        """Finish the work that `learn` put off, as at the end of a file.
+
+        Rows since the last time that repeat earlier ones may be dropped, unless `keep_copies`.
+        """
+
+    def copies(self, hashes: Ints, y: Ints) -> Bools:
+        """Which rows, given by their `row_hashes`, it can tell that it has learned already."""
+        return np.zeros(len(y), np.bool_)
+
+    def usual_misses(self) -> Usual | None:
+        """How far its answers to new rows miss, if it keeps track of that."""
+        return None
 
     def set_columns(self, categorical: Bools) -> None:
         """Describe the columns before rows with them arrive.
@@ -125,9 +147,13 @@ class Learner(ABC):
     def set_overhead(self, n_bytes: int) -> None:  # noqa: B027 - optional
         """Count bytes that the model keeps beside the learner against its `max_memory`."""
 
-    def predict_only(self) -> Self:
-        """A learner that answers the same but holds no reserve of training rows."""
+    def without_reserve(self) -> Self:
+        """A learner that gives the same probabilities but holds no reserve of training rows."""
         return self
+
+    def predict_only(self) -> Self:
+        """A learner that answers much the same, with as few training rows as the method allows."""
+        return self.without_reserve()
 
     def snapshot(self) -> Self:
         """A learner that goes on answering as this one does now, while this one learns."""

@@ -179,7 +179,11 @@ class SequentialLearner(ScaledLearner):
         low, high = (np.full(self.n_columns, b) for b in (self.settings.low, self.settings.high))
         return Scaling.from_bounds(low, high, self.categorical)
 
-    def predict_only(self) -> Self:
+    @property
+    def rows_held(self) -> int:
+        return len(self.first_labels)
+
+    def without_reserve(self) -> Self:
         light = copy(self)
         light.first_rows, light.first_labels = None, self.first_labels[:0]
         return light

@@ -19,11 +19,11 @@ MALFORMED = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError
 def save(model: Model, path: PathLike, predict_only: bool = False) -> None:
     """Write the model to exactly `path`, whole or not at all.
 
-    `predict_only` leaves out the reserve of training rows.
+    `predict_only` writes `model.predict_only()`.
     """
     # A file that would not load must never replace one that does.
     try:
-        metadata, members = detach(write_model(model, predict_only))
+        metadata, members = detach(write_model(model.predict_only() if predict_only else model))
         _build(json.loads(json.dumps(metadata)), members, FORMAT)
     except (ModelFileError, TypeError) as error:
         raise ModelFileError(f"nothing was saved, as it would not load again: {error}") from error

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
 from functools import reduce
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from evergrow.model.batch import Batch
 from evergrow.model.cells import shown
 from evergrow.model.classes import Classes, LabelCase, distinct_labels, pick
 from evergrow.model.growth import Growth
+from evergrow.model.history import History, Source, beside_expected
 from evergrow.model.inputs import read_labels
 from evergrow.model.lesson import Changes, Lesson, prepare, rounded_overhead
 from evergrow.model.matching import Match
@@ -27,8 +28,13 @@ from evergrow.model.row_weights import read_weight
 from evergrow.model.schema import Schema, renamed
 from evergrow.model.settings import ClassWeight, new_learner, read_weights
 from evergrow.model.table import Encoded, Table, UnsettledError, surveyed
+from evergrow.model.updating import CONTRADICTS, SEEN_BEFORE, Inspection, Outcome
+
+if TYPE_CHECKING:
+    from evergrow.model.forgetting import Found
 
 ONE_ROW = Changes(rows=1)
+WORTH_A_COPY = 64  # rows, beside which a copy of a published method costs little
 CROWDED_ROWS = 4_096  # prepared at a time while categories run out of room
 
 T = TypeVar("T")
@@ -63,6 +69,7 @@ class Model(Predictor):
             labels=Classes(),
             counts=[],
             rows_skipped=0,
+            history=History(),
             ignored=dict(self.ignored),
             attachments={k: v for k, v in self.attachments.items() if k != IMPORTANCES},
             notes=dict(self.notes),
@@ -72,6 +79,16 @@ class Model(Predictor):
         """A cheap copy that only answers, and may do so in other threads while this one learns."""
         learner, ignored = self.learner.snapshot(), dict(self.ignored)
         return replace(self, learner=learner, counts=self.counts[:], ignored=ignored)
+
+    def predict_only(self) -> "Model":
+        """A copy for sharing, with as few training rows as the method allows: by default, none."""
+        learner, attachments = self.learner.predict_only(), dict(self.attachments)
+        if learner is not self.learner and self.has_importances:
+            attachments[IMPORTANCES] = self.importances()
+        # A digest would let anyone test a guess at a table.
+        updates = tuple(replace(u, source=Source(u.source.name)) for u in self.history.updates)
+        history = replace(self.history, updates=updates)
+        return replace(self, learner=learner, attachments=attachments, history=history)
 
     def fit(self, batches: Iterable[Batch], *, classes: Any = None) -> None:
         """Forget everything, learn a whole table and settle. The batches may be read again."""
@@ -136,6 +153,57 @@ class Model(Predictor):
         """Finish the work that learning put off, as at the end of a file."""
         if self.counts:
             self.learner.settle()
+            self.history = self.full_history
+
+    def update(
+        self,
+        batches: Iterable[Batch],
+        source: str | None = None,
+        *,
+        strict: bool = False,
+        again: bool = False,
+        confirm_columns: bool = False,
+    ) -> Outcome:
+        """Answer a table's new rows, then learn them and settle. The batches are read again.
+
+        `strict` refuses rows that contradict the model. `again` also learns those learned before.
+        """
+        if isinstance(batches, Iterator):
+            batches = list(batches)
+        inspection = Inspection(self, batches, source, confirm_columns, again)
+        outcome, earlier = inspection.outcome, self.full_history
+        if strict and outcome.verdict == CONTRADICTS:
+            scores = beside_expected(outcome.before, outcome.expected)
+            raise InputError(f"the rows contradict the model, so none was learned: {scores}")
+        if outcome.verdict == SEEN_BEFORE:
+            # A method that can take no more rows says so, whichever they are.
+            self.learner.learn(np.zeros((0, self.schema.width)), np.zeros(0, np.int64))
+            return outcome
+        lessons = [self.learn(b, confirm_columns=confirm_columns) for b in inspection.new_rows()]
+        self.learner.settle(keep_copies=True)
+        self.history = earlier
+        self.history = self._history_closing(source=inspection.source, **outcome.facts)
+        return replace(outcome, changes=reduce(Changes.then, lessons))
+
+    def forget(self, batches: Iterable[Batch]) -> "Found":
+        """Rebuild the model without these rows. Those that it never learned change nothing."""
+        from evergrow.model import forgetting
+
+        found = forgetting.find(self, batches)
+        if found.rows:
+            vars(self).update(vars(forgetting.rebuilt(self, found.arrivals)))
+        return found
+
+    def forget_update(self, number: int) -> "Found":
+        """The same for the rows that an update brought. The first table is update 0."""
+        from evergrow.model import forgetting
+
+        forgetting.forgetful(self)
+        rows = self.full_history.rows_of(number)
+        found = forgetting.Found(np.arange(rows.start, rows.stop), len(rows), len(rows))
+        if found.rows:
+            vars(self).update(vars(forgetting.rebuilt(self, found.arrivals)))
+        return found
 
     def retire_columns(self, names: Iterable[str]) -> None:
         """Stop using columns. Later frames and files may still have them."""
@@ -147,6 +215,7 @@ class Model(Predictor):
             raise InputError("a model must keep at least one column")
         self.learner.drop_columns(keep[self.schema.owners])
         self._change_schema(self.schema.keeping(keep))
+        self.history = replace(self.history, columns=int(keep[: self.history.columns].sum()))
         self.ignored.update(dict.fromkeys(retired, "retired"))
 
     def rename_columns(self, mapping: Mapping[str, str]) -> None:
@@ -177,6 +246,8 @@ class Model(Predictor):
         rows = Table(fresh, batches, settled=schema is not None)
         in_memory = isinstance(batches, list | tuple) and not any(b.sparse for b in batches)
         fresh.learner.fit(list(rows) if in_memory else rows)
+        source = Source(None, rows.digest.item(), fresh.rows_learned)
+        fresh.history = fresh._history_closing(source=source)
         return fresh
 
     def _in_turn(
@@ -309,18 +380,23 @@ class Model(Predictor):
         # a stream of dicts adds columns too often to pay for a copy each time.
         streamed = lesson.batch.from_dict and len(lesson.codes) == 1
         widens = lesson.schema.width > self.schema.width and not streamed
-        if copied := bool(widens or lesson.changes.new_classes or lesson.overheads):
+        # After Ctrl-C, a learner that counts its rows says how many of these it has.
+        uncounted = len(lesson.codes) >= WORTH_A_COPY and self.learner.n_rows is None
+        if copied := bool(widens or uncounted or lesson.changes.new_classes or lesson.overheads):
             before["learner"] = deepcopy(self.learner)
         try:
             self._adopt(lesson)
             yield
         except BaseException as error:
-            # After Ctrl-C the learner may hold some of the rows, and then it needs their schema.
             refused = isinstance(error, EvergrowError)
             if copied or (refused and self.learner.n_columns == before["schema"].width):
                 vars(self).update(before)
                 if not np.array_equal(self.learner.categorical, self.schema.categorical):
                     self.learner.set_columns(self.schema.categorical)
+            elif (rows := self.learner.n_rows) is not None:  # those need the new schema
+                learned = lesson.codes[: rows - sum(before["counts"])]
+                counts = np.bincount(learned, minlength=len(self.counts)) + before["counts"]
+                self.counts = counts.tolist()
             raise
 
     def _adopt(self, lesson: Lesson) -> None:

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from evergrow.arrays import Bools, Floats, Ints
 from evergrow.errors import InputError
 from evergrow.learners.base import Answerer, Learner
+from evergrow.learners.memory import room_for_updates
 from evergrow.model.batch import Batch
 from evergrow.model.classes import Classes, LabelCase, distinct_labels
 from evergrow.model.explanation import Explanation
 from evergrow.model.format.methods import read_learner, write_learner
+from evergrow.model.history import History
 from evergrow.model.limits import BLOCK_CELLS, MAX_CATEGORY_BYTES, MAX_SIMILAR_ROWS
 from evergrow.model.matching import Match, refuse_absent
 from evergrow.model.readers import ANYONE, Readers
@@ -45,6 +47,7 @@ class Predictor:
     ignored: dict[str, str] = field(default_factory=dict)
     attachments: dict[str, NDArray[Any]] = field(default_factory=dict)
     notes: dict[str, Any] = field(default_factory=dict)
+    history: History = field(default_factory=History)
     label_case: LabelCase = "ask"
     next_row: bool = False
     readers: Readers = ANYONE
@@ -100,9 +103,21 @@ class Predictor:
         return sum(self.counts)
 
     @property
+    def class_names(self) -> list[str]:
+        """The learned labels as text, by code."""
+        return list(map(str, self.labels.by_code[: len(self.labels)].tolist()))
+
+    @property
+    def full_history(self) -> History:
+        """With the rows that are not yet settled as its last update."""
+        return self._history_closing()
+
+    @property
     def n_bytes(self) -> int:
         """The memory that `max_memory` bounds."""
-        return self.learner.n_bytes + self.schema.n_bytes + self.labels.n_bytes
+        return (
+            self.learner.n_bytes + self.schema.n_bytes + self.labels.n_bytes + self.history.n_bytes
+        )
 
     def predict(self, batch: Batch, allow_absent: bool = False) -> NDArray[Any]:
         """Each row's label. `allow_absent` treats a column that the batch lacks as missing."""
@@ -222,7 +237,10 @@ class Predictor:
 
     def summary(self) -> dict[str, Any]:
         """What the model is and has learned, as JSON values."""
-        labels = map(str, self.classes.tolist())
+        labels, history = map(str, self.classes.tolist()), self.full_history
+        particular = self.learner.summary()
+        for change in particular.get("changes", ()):
+            change["update"] = history.update_at(change["row"] - 1)
         return {
             "method": self.method,
             "rows": self.rows_learned,
@@ -238,8 +256,15 @@ class Predictor:
             "trees": self.learner.n_trees,
             "memory": self.n_bytes,
             "settings": asdict(self.settings),
-            **self.learner.summary(),
+            "rows_held": self.learner.rows_held,
+            "history": [update.summary() for update in history.updates],
+            **particular,
         }
+
+    def _history_closing(self, **facts: Any) -> History:
+        room = room_for_updates(getattr(self.settings, "max_memory", None))
+        names = self.class_names, self.schema.names
+        return self.history.closing(self.rows_learned, *names, room, **facts)
 
     def _answerer(self) -> Answerer:
         return self.learner.for_next_row() if self.next_row else self.learner

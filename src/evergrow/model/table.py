@@ -4,8 +4,11 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from evergrow.arrays import Floats, Ints
 from evergrow.errors import InputError
+from evergrow.learners.copies import row_hashes, with_labels
 from evergrow.model.batch import Batch
 from evergrow.model.lesson import Lesson
 from evergrow.model.room import Uses
@@ -27,7 +30,7 @@ class Table:
 
     def __init__(self, model: "Model", batches: Iterable[Batch], settled: bool) -> None:
         self.model, self.batches, self.settled = model, batches, settled
-        self.n_read, self.weighted = 0, False
+        self.n_read, self.weighted, self.digest = 0, False, np.zeros(1, np.int64)
         # The learner must know the columns before it starts.
         reading = self._read()
         first = next(reading, None)
@@ -43,7 +46,7 @@ class Table:
         model = self.model
         for i, batch in enumerate(self.batches):
             lesson = _prepared(model, batch)
-            if i == self.n_read:
+            if first := i == self.n_read:
                 widens = 0 < model.schema.width < lesson.schema.width
                 if not self.settled and (widens or lesson.crowded is not None):
                     raise UnsettledError
@@ -53,6 +56,8 @@ class Table:
                 model._set_overhead(max(lesson.overheads.values(), default=None))
             for _, X, y, weights in lesson.pieces():
                 model.schema = model.schema.having_learned(X)
+                if first:
+                    self.digest += with_labels(row_hashes(X), y).sum()
                 yield X, y, weights
 
 

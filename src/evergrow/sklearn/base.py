@@ -99,6 +99,43 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         _warn_of_loose_match(model, batch)
         return answers
 
+    def update(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        source: str | None = None,
+        strict: bool = False,
+        again: bool = False,
+        confirm_columns: bool = False,
+    ) -> dict[str, Any]:
+        """Do what `evergrow update` does: answer the new rows, learn them and settle.
+
+        The result has the update's number, its `verdict`, and the scores `before` and `expected`.
+        `strict` refuses rows that contradict the model. Rows learned before are skipped, unless
+        `again`. `source` names them in the history.
+        """
+        model, batch = self._model_to_teach(), _labelled(X, y, sample_weight)
+        asked = {"strict": strict, "again": again, "confirm_columns": confirm_columns}
+        outcome = model.update([batch], None if source is None else str(source), **asked)
+        self.model_ = model
+        _warn_of_loose_match(model, batch)
+        return outcome.summary()
+
+    def forget(self, X: Any = None, y: Any = None, *, update: int | None = None) -> int:
+        """Rebuild the model without some rows, or an update's, and return how many were found.
+
+        Rows match by their cells; `y` only chooses between twins. `summary()` lists the updates.
+        """
+        if (X is None) == (update is None):
+            raise InputError("give forget either rows or update=N")
+        model = self._fitted()
+        found = (
+            model.forget([Batch.from_data(X, y)]) if update is None else model.forget_update(update)
+        )
+        return found.rows
+
     def settle(self) -> Self:
         """Finish the work that `partial_fit` put off, as `fit` and `evergrow update` do last."""
         self._fitted().settle()
@@ -135,7 +172,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self._fitted().summary()
 
     def save(self, path: PathLike, *, predict_only: bool = False) -> None:
-        """Write the model to exactly `path`. `predict_only` leaves out the reserve of rows."""
+        """Write the model to exactly `path`. `predict_only` writes a copy for sharing."""
         save(self._current_model(), path, predict_only)
 
     @property

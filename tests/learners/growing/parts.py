@@ -30,7 +30,7 @@ def table_of(X, y, weights=None, categorical=(), unusable=()):
 
 
 def holdout_of(table, folds=1):
-    return Holdout.of(table, folds, len(table), seeded())
+    return Holdout.of(table, folds, len(table))
 
 
 def rings(rows, classes=2, noise=0, seed=0):

@@ -5,9 +5,10 @@ import pytest
 from evergrow.errors import LimitError
 from evergrow.kernels.scoring import LONG, RECENT
 from evergrow.learners.growing.budget import FEWEST_ROWS, RECENT_SHARE, Budget, confidences_for
+from evergrow.learners.growing.calibration import CONFIDENCES
 from evergrow.learners.growing.ensemble import Ensemble
 from evergrow.learners.growing.layer import Room
-from evergrow.learners.growing.mixing import CONFIDENCES, Mixing
+from evergrow.learners.growing.mixing import Mixing
 from evergrow.learners.growing.predictor import Predictor
 from evergrow.learners.growing.reserve import Reserve
 from evergrow.learners.growing.settings import GrowingSettings

@@ -22,7 +22,8 @@ def jump_in_errors():
 def test_a_jump_in_errors_is_found_soon_and_dated():
     changes = Changes()
     assert 2000 < first_alarm(changes, jump_in_errors()) < 2100
-    assert changes.rise_began() == pytest.approx(2000, abs=30)
+    assert changes.rise_began(2100) == pytest.approx(2000, abs=30)
+    assert changes.noticed.tolist() == [[pytest.approx(2000, abs=30), 2100]]
     assert not changes.watched.any()
 
 

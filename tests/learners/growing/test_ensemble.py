@@ -48,7 +48,7 @@ def test_layers_that_know_hardly_more_or_lack_a_class_are_not_kept():
     ensemble = ensemble_with({LONG: 1})
     ensemble.support[LONG] = CLEARLY_MORE * 100 - 1
     ensemble.make_way_for_long(100, after_change=False, now=300)
-    ensemble.add_class(-5.0)
+    ensemble.add_class(-5.0, confidences=8)
     ensemble.make_way_for_long(10, after_change=False, now=400)
     assert filled(ensemble) == {LONG}
     assert np.shape(scores(ensemble)) == (2, len(X), 4)

@@ -38,7 +38,7 @@ def test_each_kind_learns_and_its_held_rows_foretell_how_well(units, kinds, clas
     later = chances(table, found, X)
     assert [type(layer) for layer in found.layers] == kinds
     assert np.mean(later.argmax(axis=0) == y) > 0.9
-    assert found.confidences.mean() == pytest.approx(later[y, np.arange(500)].mean(), abs=0.06)
+    assert found.confidences[0].mean() == pytest.approx(later[y, np.arange(500)].mean(), abs=0.06)
 
 
 def test_the_kind_that_suits_a_table_gets_the_say():

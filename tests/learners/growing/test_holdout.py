@@ -6,9 +6,7 @@ from evergrow.learners.growing.holdout import (
     FEWEST_ROWS,
     FOLDS,
     LEAST_GAIN,
-    RECURRING,
     Holdout,
-    row_hashes,
 )
 from tests.learners.growing.parts import holdout_of, rings, seeded, table_of
 
@@ -44,28 +42,6 @@ def test_a_table_that_cannot_be_judged_trains_on_every_row(y):
 def test_nothing_is_held_back_where_every_class_has_one_row():
     holdout = holdout_of(table_of(rings(99)[0], np.arange(99)))
     assert (holdout.n_held, len(holdout.rows)) == (0, 0)
-
-
-def test_twins_stay_together_unless_they_recur():
-    X, y = rings(300, noise=2)
-    X[200:], y[200:] = X[:100], y[:100]
-    often = np.linspace(100, 199, RECURRING + 1).astype(int)
-    X[often] = 7
-    folds = holdout_of(table_of(X, y)).folds
-    assert_array_equal(folds[:100], folds[200:])
-    assert len(set(folds[often])) > 1
-
-
-def test_twins_by_chance_are_left_where_they_are():
-    X, y = rings(400)
-    coarse = seeded().integers(3, size=(400, 5))
-    assert_array_equal(holdout_of(table_of(coarse, y)).folds, holdout_of(table_of(X, y)).folds)
-
-
-def test_hashes_tell_rows_apart_by_value_only():
-    X = np.array([[0.0, np.nan], [-0.0, -np.nan], [np.nan, 0], [1, 2], [2, 1], [-1, -2], [0, 0]])
-    hashes = row_hashes(X)
-    assert hashes[0] == hashes[1] and len(set(hashes)) == 6
 
 
 def test_a_held_row_is_judged_by_the_fit_that_gave_it_no_weight():

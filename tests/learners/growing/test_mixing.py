@@ -5,6 +5,7 @@ from scipy.special import softmax
 
 from evergrow.kernels import mixing as kernels
 from evergrow.kernels.scoring import FITTED, KEPT, LASTING, LONG, PRIOR, RECENT, SLOTS
+from evergrow.learners.growing.calibration import Calibration
 from evergrow.learners.growing.mixing import AFTER_CHANGE, NEAR, Mixer, Mixing
 from tests.learners.growing.parts import seeded
 from tests.reference import growing as reference
@@ -18,7 +19,7 @@ def adjust(mixer, outputs, label, weight=1.0):
 @pytest.mark.parametrize("weight", [0.3, 1.0, 4.0])
 def test_a_step_is_the_online_newton_step(weight):
     rng = seeded()
-    mixer = Mixer(np.zeros(1, "f4"), np.full(SLOTS, 0.5), 30 * np.eye(SLOTS) + 0.5)
+    mixer = Mixer(Calibration.of_size(1), np.full(SLOTS, 0.5), 30 * np.eye(SLOTS) + 0.5)
     for label in rng.integers(3, size=10):
         outputs, before = 0.6 * rng.normal(size=(SLOTS, 3)).astype("f4"), mixer.gains.copy()
         assert softmax(before @ outputs).min() > kernels.UNLIKELY
@@ -54,16 +55,6 @@ def test_answers_lie_between_the_next_rows_gains_and_slowly_moving_lasting_ones(
     assert_array_equal(mixing.arrays(delay).gains, arrays.gains)
 
 
-def test_the_threshold_is_the_conformal_quantile_of_the_newest_confidences():
-    mixer = Mixer(np.zeros(99, "f4"))
-    mixer.note(np.ones(8, "f4"))
-    assert mixer.threshold(0.9) == 0  # too few to promise so much
-    mixer.note(np.arange(1, 100, dtype="f4"))
-    assert [mixer.threshold(coverage) for coverage in (0.99, 0.9, 0.5)] == [1, 10, 50]
-    mixer.note(np.arange(1000, 2000, dtype="f4"))
-    assert mixer.threshold(0.5) == pytest.approx(1500, abs=60)
-
-
 def test_a_slot_takes_over_gain_and_evidence():
     mixing = Mixing.fresh(1)
     mixing.lasting.curvature[LONG, LONG] = 8
@@ -88,9 +79,10 @@ def test_a_grant_only_raises_a_gain():
 
 def test_settling_leaves_the_steps_share_to_the_fitted_slots():
     mixing = Mixing.fresh(9)
-    mixing.lasting.note(np.zeros(9, "f4"))
+    mixing.add_class(9)
+    mixing.lasting.calibration.note(np.zeros(9, "f4"), np.zeros(9, int))
     mixing.steady[[PRIOR, LONG, RECENT, FITTED]] = 0.5, 0.3, 0.1, 0.6
-    mixing.settle(np.float32([0.5] * 4))
+    mixing.settle(np.float32([0.5] * 4), np.zeros(4, int))
     for gains in (mixing.steady, mixing.lasting.gains, mixing.next_row.gains):
         assert_allclose(gains[[PRIOR, LONG, RECENT, FITTED]], [1, 0.75, 0.25, 0])
-    assert mixing.lasting.threshold(0.8) == 0.5
+    assert mixing.lasting.calibration.threshold(0.8) == 0.5

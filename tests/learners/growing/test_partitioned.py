@@ -91,7 +91,7 @@ def test_pulls_are_the_gradient_of_the_rows_that_are_not_held(units, classes, mo
     ones = np.ones(classes)
     draw = Draw(0, 1.0 + np.arange(classes), ones, 9 * ones, ones)
     run = runner(X, y, weights)
-    sample, held = draw.samples(run, len(y))
+    sample, held = draw.samples(run)
     free = ~np.isin(X[:, 0], held.X[:, 0])
     assert len(held) and sorted(sample.X[:, 0]) == sorted(X[free, 0])
 
@@ -106,19 +106,19 @@ def test_samples_stand_for_the_table_in_any_batches():
     y[:40], weights = 2, np.where(X[:, 0] > 0, 4.0, 1.0)
     masses = np.bincount(y, weights)
     draw = Draw.of(0, np.bincount(y), masses, np.ones(3), 2000, COLUMNS)
-    sample, held = draw.samples(runner(X, y, weights), len(y))
+    sample, held = draw.samples(runner(X, y, weights))
     assert 1600 < len(sample) <= 2000
     assert np.sum(sample.y == 2) > 16 and 2 not in held.y
     np.testing.assert_allclose(np.bincount(sample.y, sample.weights), masses, rtol=0.2)
     np.testing.assert_allclose(np.bincount(held.y, held.weights), masses[:2], rtol=0.1)
-    again = draw.samples(runner(X, y, weights, batches=3), len(y))[0]
+    again = draw.samples(runner(X, y, weights, batches=3))[0]
     np.testing.assert_array_equal(again.X, sample.X)
 
 
 def test_one_heavy_row_does_not_empty_the_sample():
     (X, y), weights = blobs(20_000, 1), np.append(1e9, np.ones(19_999))
     draw = Draw.of(0, np.bincount(y), np.bincount(y, weights), np.ones(3), 2000, COLUMNS)
-    assert len(draw.samples(runner(X, y, weights), len(y))[0]) > 900
+    assert len(draw.samples(runner(X, y, weights))[0]) > 900
 
 
 def test_polishing_beats_the_sample_alone_within_the_same_memory(pair):

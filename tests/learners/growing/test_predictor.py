@@ -33,7 +33,7 @@ def test_a_rows_scores_do_not_depend_on_its_batch_or_its_layout():
 def test_a_new_class_has_only_its_prior():
     predictor = any_predictor(4)
     ensemble = Ensemble(Mixing.fresh(1), predictor)
-    ensemble.add_class(prior=-2.0)
+    ensemble.add_class(prior=-2.0, confidences=8)
     scores = ensemble.predictor.scores(X, GAINS)
     assert_array_equal(scores[:, :4], predictor.scores(X, GAINS))
     assert_allclose(scores[:, 4], -2 * GAINS[0], rtol=1e-6)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from evergrow.learners.growing.absences import Columns
 from evergrow.learners.growing.fitting import THOROUGH
 from evergrow.learners.growing.reserve import Rows
 from evergrow.learners.growing.weighing import ABSENT, FADED, ClassWeights, window_table
@@ -16,8 +17,9 @@ def numbered(y, weights=None):
 
 def table_from(rows, start=0, most=10**6, prior=None):
     weights = ClassWeights(np.zeros(0), False, rows.y.max() + 1)
-    columns, effort = (np.array([False]), np.array([True])), replace(THOROUGH, rows=most)
-    return window_table(rows, start, weights, *columns, prior, effort, seeded())
+    columns = Columns(np.array([False]), np.array([True]), np.array([0]))
+    effort = replace(THOROUGH, rows=most)
+    return window_table(rows, start, weights, columns, prior, effort, seeded())
 
 
 def test_class_weights_keep_their_ratios_and_average_one_a_row():

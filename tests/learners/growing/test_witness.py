@@ -39,6 +39,6 @@ def test_witnesses_follow_a_new_class():
     witnesses = Witnesses()
     for now in (0, 100):
         witnesses.advance(Predictor(np.float32([now])), now, 100)
-    Ensemble(Mixing.fresh(1), witnesses=witnesses).add_class(prior=-3)
+    Ensemble(Mixing.fresh(1), witnesses=witnesses).add_class(prior=-3, confidences=8)
     found = [(start, predictor.prior.tolist()) for start, predictor in witnesses.turns]
     assert found == [(50, [0, -3]), (150, [100, -3])]

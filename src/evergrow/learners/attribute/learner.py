@@ -92,7 +92,7 @@ class IALLearner(ScaledLearner):
             raise self.unsupported("learn new classes")
         self.waiting.append((X.copy(), y.copy()))
 
-    def settle(self) -> None:
+    def settle(self, keep_copies: bool = False) -> None:
         if not self.waiting:
             return
         (X, y), self.waiting = gather(self.waiting), []

@@ -7,13 +7,13 @@ import numpy as np
 from evergrow.arrays import Bools, Floats, Ints
 from evergrow.errors import UnsupportedError
 from evergrow.kernels.scoring import FITTED, LONG, SLOTS
+from evergrow.learners.copies import row_hashes
+from evergrow.learners.growing.calibration import Calibration
 from evergrow.learners.growing.explaining import Explanation, explain
 from evergrow.learners.growing.gaussians.metric import plain_metric
 from evergrow.learners.growing.gaussians.novelty import relative_distances
 from evergrow.learners.growing.history import History
-from evergrow.learners.growing.holdout import row_hashes
 from evergrow.learners.growing.importance import importances
-from evergrow.learners.growing.mixing import Mixer
 from evergrow.learners.growing.objective import softmax
 from evergrow.learners.growing.predictor import Predictor
 from evergrow.learners.growing.reserve import Reserve
@@ -28,11 +28,11 @@ EXPLORING, OUTLYING = 0.4, 0.25  # what novelty adds to doubt in youth, and alwa
 
 @dataclass(frozen=True)
 class Answers:
-    """A predictor under one set of gains, with the mixer that has judged those."""
+    """A predictor under one set of gains, with how its answers have fared."""
 
     predictor: Predictor
     gains: Floats
-    mixer: Mixer
+    calibration: Calibration
     history: History
     reserve: Reserve | None
     categorical: Bools
@@ -45,8 +45,8 @@ class Answers:
 
     def prediction_sets(self, X: Floats, coverage: float) -> Bools:
         chances = self.probabilities(X)
-        least = np.minimum(self.mixer.threshold(coverage), chances.max(axis=1, keepdims=True))
-        sets: Bools = chances >= least
+        least = self.calibration.thresholds(coverage)
+        sets: Bools = chances >= np.minimum(least, chances.max(axis=1, keepdims=True))
         return sets
 
     def novelty(self, X: Floats) -> Floats:
@@ -55,8 +55,9 @@ class Answers:
         It is mostly below 1 for rows like those learned, and larger where no class claims the row.
         """
         if networks := self.predictor.networks:
-            metric = networks[0].metric
-            centres = self.predictor.neurons(X.shape[1], lambda layer: layer.metric is metric)[0]
+            metric, long = networks[0].metric, self.predictor.slots[LONG]
+            alike = [layer for layer in networks if layer.metric is metric or layer in long]
+            centres = self.predictor.neurons(X.shape[1], alike.__contains__)[0]
         elif self.reserve is not None:
             centres = self.reserve.rows.X[:: len(self.reserve) // LANDMARKS + 1]
             metric = plain_metric(centres, self.categorical, np.ones(X.shape[1], np.bool_))

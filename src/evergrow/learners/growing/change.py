@@ -9,12 +9,14 @@ import numpy as np
 
 from evergrow.arrays import Bools, Floats, Ints, Singles
 from evergrow.kernels.watching import CALM_UNTIL, MEAN, MEMORY, SEEN, VARIANCE, fresh_run
+from evergrow.learners.growing.absences import Columns
 from evergrow.learners.growing.reserve import Rows
 
 EVIDENCE = 20.0  # deviations, summed, which a steady stream seldom reaches
 EVIDENCE_A_ROW = 0.02  # more, as a share, for each row of delay: late labels cannot use a blip
 PROBATION = 24  # rows that show whether a new column is here to stay
 LONGEST_PROBATION = 256
+MOST_NOTICED = 48
 NEVER = -1
 LATE = 64  # rows; a column that begins sooner only has missing cells
 FILLED = 0.6  # the share of rows that a late column must fill; other keys come and go
@@ -29,12 +31,21 @@ class Changes:
     run: Floats = field(default_factory=fresh_run)
     first_values: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     reviewed: int = LATE  # columns that began before this row have been dealt with
+    tabled: int = 0  # the first rows, which came as a table
+    # The latest rises in mistakes: the row where each began, and where it was noticed.
+    noticed: Ints = field(default_factory=lambda: np.zeros((0, 2), np.int64))
 
-    def rise_began(self) -> int:
+    def rise_began(self, now: int) -> int:
         """Where the rise in mistakes began. The watch then starts again."""
         start = int(self.watched[CALM_UNTIL])
         self.watched[:] = 0
+        self.noticed = np.vstack([self.noticed[1 - MOST_NOTICED :], (start, now)])
         return start
+
+    def pass_over(self, start: int, now: int) -> None:
+        """The rows from `start` on were a table after all, in which order means nothing."""
+        self.noticed, self.run = self.noticed[self.noticed[:, 1] <= start], fresh_run()
+        self.reviewed = max(now, LATE)
 
     def expect(self, confidences: Singles, now: int) -> None:
         """After a thorough fit, the watch starts from what the rows held back missed."""
@@ -81,6 +92,10 @@ class Changes:
         steady = (~np.isnan(rows.X[:, late])).sum(axis=0) > FILLED * possible
         self.first_values[late[~steady]] = 0
         return int(began[steady].min()) if steady.any() else None
+
+    def columns(self, categorical: Bools, start: int, now: int) -> Columns:
+        """For the window from `start` on."""
+        return Columns(categorical, self.usable(start, now), self.tabled * (self.first_values <= 0))
 
     def usable(self, start: int, now: int) -> Bools:
         """The columns that a window's layers may read."""

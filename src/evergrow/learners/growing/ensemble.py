@@ -4,18 +4,20 @@ Layers that a fit would replace are kept while they may know what it does not: a
 or more rows than a quick fit can take.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from evergrow.arrays import Floats
 from evergrow.kernels.scoring import FITTED, KEPT, KEPT_TOO, LONG, RECENT, SLOTS
+from evergrow.learners.growing.calibration import Calibration
 from evergrow.learners.growing.layer import Layer, Room
 from evergrow.learners.growing.mixing import Mixing
 from evergrow.learners.growing.predictor import Predictor
+from evergrow.learners.growing.settlement import Settlement
 from evergrow.learners.growing.steps import Steps
 from evergrow.learners.growing.witness import Witnesses
 
@@ -37,27 +39,41 @@ class Ensemble:
     support: Floats = field(default_factory=lambda: np.zeros(FITTED))
     merit: Floats = field(default_factory=lambda: np.zeros(FITTED))
     credited: int = 0
+    settlement: Settlement | None = None  # for as long as the rows since bring nothing new in kind
 
     @property
     def n_bytes(self) -> int:
         predictors = self.predictor, *(predictor for _, predictor in self.witnesses.turns)
-        layers = {id(layer): layer.n_bytes for each in predictors for layer in each.layers}
-        return sum(layers.values()) + self._seen_bytes + self.mixing.n_bytes
+        layers = {layer for each in predictors for layer in each.layers}
+        own = sum(layer.n_bytes for layer in layers) + self._seen_bytes + self.mixing.n_bytes
+        return own + self._settled_bytes(layers)
+
+    @classmethod
+    def resuming(cls, settlement: Settlement, calibration: Calibration, now: int) -> Self:
+        """As just after settling."""
+        mixing, support = Mixing.settled(settlement.gains, calibration), settlement.support.copy()
+        return cls(
+            mixing, settlement.predictor, support=support, credited=now, settlement=settlement
+        )
 
     def room_left(self, room: Room) -> Room:
-        return replace(room, n_bytes=room.n_bytes - self._seen_bytes).less(self.predictor.layers)
+        layers = self.predictor.layers
+        others = self._seen_bytes + self._settled_bytes(layers)
+        return replace(room, n_bytes=room.n_bytes - others).less(layers)
 
     def knowing_more_than(self, rows: int) -> list[Layer]:
         slots = np.flatnonzero(self.support > CLEARLY_MORE * rows)
         return [layer for slot in slots for layer in self.predictor.slots[slot]]
 
-    def add_class(self, prior: float) -> None:
+    def add_class(self, prior: float, confidences: int) -> None:
+        self.mixing.add_class(confidences)
         self.change_layers(lambda layer: layer.with_class())
         self._change_all(lambda each: replace(each, prior=np.append(each.prior, np.float32(prior))))
         np.minimum(self.support, 1, out=self.support)  # the next fit will know more
 
     def change_layers(self, change: Callable[[Layer], Layer]) -> None:
         once: Any = cache(change)  # a layer that slots or witnesses share stays shared
+        self.settlement = None
         self._change_all(lambda predictor: predictor.mapped(once))
 
     def install(self, slot: int, layers: Iterable[Layer]) -> None:
@@ -91,6 +107,7 @@ class Ensemble:
     def make_way_for_settling(self, spared: bool) -> None:
         """A thorough fit will know what the minor slots had to add. Recent may be `spared`."""
         self.drop_steps()
+        self.settlement = None
         for slot in range(RECENT + spared, FITTED):
             if self.mixing.say(slot) < LASTING_SAY:
                 self.mixing.hand_over(slot, LONG)
@@ -104,6 +121,8 @@ class Ensemble:
             if self.room_left(room).overdrawn:
                 self.discard(slot)
         if self.room_left(room).overdrawn:
+            self.settlement = None
+        if self.room_left(room).overdrawn:
             self.install(LONG, ())
             self.support[LONG] = 0
 
@@ -111,7 +130,7 @@ class Ensemble:
         for slot in range(RECENT + keep_recent_gain, FITTED):
             self.discard(slot)
         self.predictor, self.witnesses = Predictor(self.predictor.prior), Witnesses()
-        self.steps, self.support[:] = None, 0
+        self.steps, self.settlement, self.support[:] = None, None, 0
 
     def discard(self, slot: int, heir: int = LONG) -> None:
         """Empty a slot. Its gain goes to the `heir`."""
@@ -123,6 +142,12 @@ class Ensemble:
     @property
     def _seen_bytes(self) -> int:
         return self.steps.seen.nbytes if self.steps else 0
+
+    def _settled_bytes(self, counted: Container[Layer]) -> int:
+        if self.settlement is None:
+            return 0
+        layers = (layer for layer in self.settlement.predictor.layers if layer not in counted)
+        return sum(layer.n_bytes for layer in layers) + self.settlement.calibration.n_bytes
 
     def _credit(self, now: int) -> None:
         self.merit += (now - self.credited) * self.mixing.steady[:FITTED]

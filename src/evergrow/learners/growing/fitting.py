@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evergrow.arrays import Floats, Singles
+from evergrow.arrays import Floats, Ints, Singles
 from evergrow.learners.growing.gaussians.recipes import Recipe
 from evergrow.learners.growing.gaussians.rounds import Rounds
 from evergrow.learners.growing.holdout import Holdout
 from evergrow.learners.growing.layer import Effort, Grower, Layer, Room
 from evergrow.learners.growing.table import Table
 from evergrow.learners.growing.trees.boosting import Booster
+from evergrow.learners.growing.trees.marks import marks
 
 # For a pause in a stream, of all its rows or the recent ones, and for settling.
 QUICK = Effort(rows=24_576, held_rows=2048, thorough=False, worth=0.25, trees=256)
@@ -24,6 +25,7 @@ THOROUGH = Effort(
     trees=1024,
     folds_under=((4000, 5), (10_000, 3)),
 )
+TIER = replace(THOROUGH, folds_under=())
 GAUSSIANS_SHARE = 0.7  # of the bytes, where both kinds are grown
 ROOMY = 2048  # bytes for each column and class, from which the kinds share
 FOLD_CELLS = 2**18  # scores in all the folds, which makes them fewer for many classes
@@ -47,10 +49,10 @@ class Fit:
     held: Singles  # what the layers together gave the rows held back
 
     @property
-    def confidences(self) -> Singles:
-        """The probability that each held row's class was given."""
+    def confidences(self) -> tuple[Singles, Ints]:
+        """The probability that each held row's class was given, and those classes."""
         judges = self.holdout.judges
-        return judges.objective.confidences(judges.start() + self.held, judges.y)
+        return judges.objective.confidences(judges.start() + self.held, judges.y), judges.y
 
     def gain_beside(self, outputs: Floats) -> float:
         """The layers' best gain, over that of others which gave the held rows these outputs."""
@@ -67,7 +69,7 @@ def fit_layers(
     """Grow the kinds in turn, each for as long as the rows held back give it a say."""
     n_held = next((n for rows, n in effort.folds_under if len(table) < rows), 1)
     n_held = max(min(n_held, FOLD_CELLS // (len(table) * table.objective.outputs)), 1)
-    holdout = Holdout.of(table, n_held, effort.held_rows, rng)
+    holdout = Holdout.of(table, n_held, effort.held_rows)
     recipe, both = orders.recipe, orders.units == "auto" and holdout.n_held > 0
     # Where a share of the room would cripple them, each kind may have all, and the better stays.
     rivals = both and room.n_bytes < ROOMY * (table.X.shape[1] + table.objective.n_classes)
@@ -104,4 +106,8 @@ def fit_layers(
     gains *= total / gains.sum()
     held = np.tensordot(gains.astype(np.float32), [grower.held for grower in growers], 1)
     layers = [grower.finish(gain) for gain, grower in zip(gains.tolist(), growers, strict=True)]
+    if effort.thorough and holdout.n_held and orders.units != "gaussians":
+        scores = table.objective.to_classes((holdout.judges.start() + held).T)
+        if (marked := marks(table, scores)) and not room.less([*layers, marked]).overdrawn:
+            layers.append(marked)
     return Fit(layers, recipe, holdout, held)

@@ -40,6 +40,17 @@ class History:
         """Start the record here, after a table."""
         self.past[0], self.counts[watching.RECORDED] = self.counts[: len(TALLIES)], 1
 
+    def restart(self, held: int, neurons: int) -> None:
+        """The rows so far were all fitted as a table, and the reserve has so many of them.
+
+        Some may have been streamed first, for a question, and that must leave no trace.
+        """
+        rows, self.counts[:], self.past[:] = self.rows, 0, 0
+        self.note_taken(rows)
+        self.note_dropped(rows - held)
+        self.note_neurons(neurons)
+        self.begin()
+
     def note_dropped(self, rows: int) -> None:
         """Rows that left the reserve, which are mostly those that took no step."""
         self.counts[watching.DELETED] += rows

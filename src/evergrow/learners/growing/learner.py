@@ -1,149 +1,50 @@
-"""The default learner: its parts, and the only code that decides what happens to them."""
+"""The default learner: the only code that decides what happens to its parts."""
 
 from copy import deepcopy
-from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from evergrow.arrays import Bools, Floats, Ints
-from evergrow.errors import UnsupportedError
+from evergrow.arrays import Bools, Floats, Ints, Singles
 from evergrow.kernels import online
 from evergrow.kernels.scoring import FITTED, LONG, RECENT
-from evergrow.learners.base import Learner
 from evergrow.learners.base import Rows as Batches
+from evergrow.learners.copies import copies_among, row_hashes
 from evergrow.learners.growing import fitting
-from evergrow.learners.growing.answers import Answers
-from evergrow.learners.growing.budget import Budget, confidences_for
-from evergrow.learners.growing.change import Changes
+from evergrow.learners.growing.budget import class_confidences_for
 from evergrow.learners.growing.ensemble import LEADING, SOME_SAY, Ensemble
-from evergrow.learners.growing.explaining import Explanation
-from evergrow.learners.growing.fitting import Fit, fit_layers
+from evergrow.learners.growing.fitting import Fit, Orders, fit_layers
 from evergrow.learners.growing.gaussians.metric import as_rows
-from evergrow.learners.growing.history import History
 from evergrow.learners.growing.layer import Effort
-from evergrow.learners.growing.mixing import NEAR, Mixing
+from evergrow.learners.growing.mixing import NEAR
 from evergrow.learners.growing.reserve import Reserve, Rows
-from evergrow.learners.growing.schedule import Schedule
-from evergrow.learners.growing.settings import GrowingSettings
-from evergrow.learners.growing.similarity import Similar
+from evergrow.learners.growing.settlement import Settlement, Tier
+from evergrow.learners.growing.state import GrowingState
 from evergrow.learners.growing.steps import fresh_steps
 from evergrow.learners.growing.streaming import Runner
-from evergrow.learners.growing.weighing import ClassWeights, window_table
-from evergrow.learners.growing.witness import Witnesses
+from evergrow.learners.growing.weighing import covered, tier_table, window_table
 from evergrow.learners.threads import one_blas_thread
 
 SEGMENT = 2048  # rows between returns to Python, where Ctrl-C is heard
+WORTH_WAITING = 64  # rows, which a backlog begins with at least
 
 
 @dataclass(eq=False, kw_only=True)
-class GrowingLearner(Learner):
+class GrowingLearner(GrowingState):
     """Layers of Gaussians and trees, fitted at intervals and stepped on each row between."""
-
-    method: ClassVar[str] = "growing"
-    forgets_categories: ClassVar[bool] = True
-
-    settings: GrowingSettings = field(default_factory=GrowingSettings)
-    ensemble: Ensemble = field(default_factory=lambda: Ensemble(Mixing.fresh(0)))
-    reserve: Reserve | None = field(default_factory=Reserve)  # None after a predict-only save
-    schedule: Schedule = field(default_factory=Schedule)
-    changes: Changes = field(default_factory=Changes)
-    tallies: History = field(default_factory=History)
-    class_counts: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
-    given_weights: Floats = field(default_factory=lambda: np.zeros(0))
-    overhead: int = 0  # bytes that the model keeps beside the learner
-
-    def __post_init__(self) -> None:
-        if not len(self.ensemble.mixing.lasting.confidences):
-            self.ensemble.mixing = Mixing.fresh(confidences_for(self.settings))
-        # Both follow from the state, and whatever replaces a part resets them.
-        self._runner: Runner | None = None
-        self._answers: dict[bool, Answers] = {}
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_runner": None, "_answers": {}}
-
-    @property
-    def n_neurons(self) -> int:
-        return sum(layer.n_neurons for layer in self.ensemble.predictor.layers)
-
-    @property
-    def n_trees(self) -> int:
-        return sum(layer.n_trees for layer in self.ensemble.predictor.layers)
-
-    @property
-    def n_bytes(self) -> int:
-        rest = self.tallies.past.nbytes + self.changes.first_values.nbytes + self.n_columns
-        return self.ensemble.n_bytes + (self.reserve.n_bytes if self.reserve else 0) + rest
-
-    def answers(self, next_row: bool = False) -> Answers:
-        """For the settings' delay; or where those name none, for the next row or any later one."""
-        if (known := self._answers.get(next_row)) is None:
-            delay, mixing = self.settings.label_delay, self.ensemble.mixing
-            gains, mixer = mixing.steady, mixing.lasting
-            if next_row or delay is not None:
-                arrays = self._runner.mixing if self._runner else mixing.arrays(delay)
-                gains, mixer = arrays.gains, mixing.next_row if arrays.nearness > 0.5 else mixer
-            rest = self.tallies, self.reserve, self.categorical
-            known = self._answers[next_row] = Answers(self.ensemble.predictor, gains, mixer, *rest)
-        return known
-
-    def for_next_row(self) -> Answers:
-        return self.answers(next_row=True)
-
-    def scores(self, X: Floats) -> Floats:
-        return self.answers().scores(X)
-
-    def probabilities(self, X: Floats) -> Floats:
-        return self.answers().probabilities(X)
-
-    def prediction_sets(self, X: Floats, coverage: float) -> Bools:
-        return self.answers().prediction_sets(X, coverage)
-
-    def novelty(self, X: Floats) -> Floats:
-        return self.answers().novelty(X)
-
-    def worth_labelling(self, X: Floats) -> Floats:
-        return self.answers().worth_labelling(X)
-
-    def explain(self, X: Floats, classes: Ints | None = None) -> Explanation:
-        return self.answers().explain(X, classes)
-
-    def similar_rows(self, X: Floats, count: int) -> Similar:
-        return self.answers().similar_rows(X, count)
-
-    def importances(self, owners: Ints) -> Floats:
-        return self.answers().importances(owners)
-
-    def neurons(self) -> tuple[Floats, Ints]:
-        return self.ensemble.predictor.neurons(self.n_columns)
-
-    def history(self) -> dict[str, Ints]:
-        return self.tallies.table()
-
-    def summary(self) -> dict[str, Any]:
-        return {
-            "strategies": self.tallies.strategies,
-            "reserve_rows": len(self.reserve or ()),
-            "rows_used": self.tallies.rows - self.tallies.strategies["deleted"],
-            "predict_only": self.reserve is None,
-        }
-
-    def predict_only(self) -> Self:
-        return replace(self, reserve=None, ensemble=replace(self.ensemble, witnesses=Witnesses()))
-
-    def snapshot(self) -> Self:
-        """It shares the fitted layers and the reserve's rows, and must not learn."""
-        predictor, mixing = self.ensemble.predictor.snapshot(), deepcopy(self.ensemble.mixing)
-        reserve = self.reserve and Reserve(self.reserve.rows, self.reserve.size.copy())
-        ensemble, tallies = Ensemble(mixing, predictor), deepcopy(self.tallies)
-        return replace(self, ensemble=ensemble, reserve=reserve, tallies=tallies)
 
     def weigh_classes(self, weights: Floats) -> None:
         self._about_to_change()
         self.given_weights = weights.copy()
 
     def set_overhead(self, n_bytes: int) -> None:
+        if self.backlog.parts:
+            self.backlog.overheads[self.n_rows] = n_bytes
+        else:
+            self._use_overhead(n_bytes)
+
+    def _use_overhead(self, n_bytes: int) -> None:
         self._about_to_change()
         self.overhead = n_bytes
 
@@ -179,6 +80,20 @@ class GrowingLearner(Learner):
         """Take in a table, whose rows are not answered one by one, and settle."""
         for X, y, weights in rows:
             self.take_in(Rows.of(X, y, weights, self.tallies.rows))
+        self._settle_first(self.tallies.rows)
+
+    def fit_sample(self, sample: Rows, counts: Ints, tabled: int) -> None:
+        """The same for a sample of so many rows a class. Only its first `tabled` were a table."""
+        total, size = int(counts.sum()), len(sample)
+        self.add_classes(len(counts) - 1)
+        self.take_in(replace(sample, arrivals=np.arange(size) * total // size))
+        self.tallies.note_taken(total - size)
+        self.tallies.note_dropped(total - size)
+        self.class_counts = counts.copy()
+        self._settle_first(tabled * total // size)
+
+    def _settle_first(self, tabled: int) -> None:
+        self.changes.tabled = tabled
         self.settle()
         self.tallies.begin()
 
@@ -197,35 +112,64 @@ class GrowingLearner(Learner):
             self.tallies.note_dropped(dropped)
 
     @one_blas_thread()
-    def settle(self) -> None:
-        """Fit thoroughly, unless the rows since the last time are too few to be worth it."""
-        self._about_to_change()
-        now, schedule, ensemble, rng = self.tallies.rows, self.schedule, self.ensemble, self._rng()
-        self._review_columns()
-        late = self._has_late_columns()
-        if not (schedule.worth_settling(now) or (late and schedule.settled < now)):
-            return
-        # Rows that contradict the others may be an accident or a change: later ones will tell.
-        spared = late or (
-            schedule.anchored and ensemble.mixing.say(RECENT, next_row=True) > SOME_SAY
-        )
-        ensemble.make_way_for_settling(spared)
-        fits = {RECENT: self._refit(RECENT, fitting.THOROUGH, rng)} if spared else {}
-        if not (spared or ensemble.mixing.steady[RECENT]):
-            ensemble.discard(RECENT)
-            schedule.anchored = False
-        fits[LONG] = self._refit(LONG, fitting.THOROUGH, rng)
-        confidences = fits[max(fits, key=ensemble.mixing.say)].confidences
-        ensemble.mixing.settle(confidences)
-        self.changes.expect(confidences, now)
-        schedule.note_settled(now)
-        ensemble.shed(self.budget().layers)
+    def settle(self, keep_copies: bool = False) -> None:
+        """End an update. One that brings no surprise is a table, and any other a stream."""
+        settlement, now = self.ensemble.settlement, self.n_rows
+        copies = np.zeros(0, np.int64) if keep_copies else self._copies_in_update()
+        if settlement is None or settlement.rows < now:
+            rows = self._rows_since(settlement.rows if settlement else now)
+            rows = rows.take(np.flatnonzero(~np.isin(rows.arrivals, copies)))
+            if settlement and settlement.takes(rows, now, bool(len(copies))):
+                self._settle_table(settlement, rows, copies)
+            else:
+                self._settle_stream(copies)
+        self.update_began = now
+
+    def keep_settlement(self, below: tuple[Tier, ...] = ()) -> None:
+        """Let the next update start from here, where one window leads and memory allows."""
+        ensemble, budget, mixing = self.ensemble, self.budget(), self.ensemble.mixing
+        slot, predictor = max((LONG, RECENT), key=mixing.say), ensemble.predictor
+        ensemble.settlement = None
+        ensemble.shed(budget.layers)
+        if mixing.say(slot) > LEADING and budget.can_keep_settled(predictor.layers):
+            parts = mixing.steady, ensemble.support, mixing.lasting.calibration, self.schedule
+            start = self.schedule.recent.start * (slot == RECENT or self._has_late_columns())
+            tiers = (*below, Tier(self.tallies.rows, len(predictor.slots[slot])))
+            ensemble.settlement = Settlement(predictor, *deepcopy(parts), slot, start, tiers)
+            if ensemble.room_left(budget.layers).overdrawn:
+                ensemble.settlement = None
         self.tallies.note_neurons(self.n_neurons)
 
     def learn(self, X: Floats, y: Ints, weights: Floats | None = None) -> None:
-        self.test_then_train(X, y, weights)
+        """After settling, rows wait: streaming them would be wasted if they prove a table."""
+        if (len(y) >= WORTH_WAITING or self.backlog.parts) and self._can_wait(X, y):
+            given = None if weights is None else weights.copy()
+            self.backlog.parts.append(Rows.of(as_rows(X).copy(), y.copy(), given, self.n_rows))
+        else:
+            self.catch_up()._stream(X, y, weights)
 
     def test_then_train(self, X: Floats, y: Ints, weights: Floats | None = None) -> Ints:
+        return self.catch_up()._stream(X, y, weights)
+
+    def catch_up(self) -> Self:
+        def stream(rows: Rows) -> None:
+            rows = rows.since(self.tallies.rows)
+            self._stream(rows.X, rows.y, rows.weights)
+
+        if self.backlog.parts:
+            self.backlog.drain(stream, self._use_overhead)
+        return self
+
+    def _can_wait(self, X: Floats, y: Ints) -> bool:
+        """Unless they bring a class or a column, or the reserve would be thinned for them."""
+        if self.ensemble.settlement is None or not len(y) or y.max() >= self.n_classes:
+            return False
+        rows = len(self.require_reserve()) + self.n_rows - self.tallies.rows + len(y)
+        most = max(self.backlog.overheads.values(), default=self.overhead)
+        room = self.budget(more_overhead=max(most - self.overhead, 0)).rows
+        return rows < room and self.changes.rows_before_new_column(X) == len(X)
+
+    def _stream(self, X: Floats, y: Ints, weights: Floats | None) -> Ints:
         X, y = as_rows(X), np.ascontiguousarray(y, np.int64)
         answers, at = np.empty(len(y), np.int64), 0
         while at < len(y):
@@ -243,27 +187,100 @@ class GrowingLearner(Learner):
             at += done
             if reason >= online.DUE:
                 self._attend(reason)
+            elif reason == online.NEW_CLASS:  # or Ctrl-C fell just before a pause, which is overdue
+                self._runner = None
         return answers
 
     def _about_to_change(self) -> Reserve:
-        if self.reserve is None:
-            raise UnsupportedError(
-                "this model was saved for prediction only and cannot learn; use the full model"
-            )
+        reserve = self.catch_up().require_reserve()
         self._runner, self._answers = None, {}
-        return self.reserve
+        return reserve
 
     def _rng(self) -> np.random.Generator:
         """Seeded by the row count, so there is no generator state to save."""
         return np.random.default_rng([self.settings.random_state, self.tallies.rows])
 
-    def budget(self, more_columns: int = 0, more_classes: int = 0) -> Budget:
-        """Raises `LimitError` if the cap is too small."""
-        shape = self.n_columns + more_columns, self.n_classes + more_classes
-        return Budget.of(self.settings, self.overhead + self.ensemble.mixing.n_bytes, *shape)
+    def _rows_since(self, start: int) -> Rows:
+        """Those in the reserve, and those that wait."""
+        waiting = (part.since(self.tallies.rows) for part in self.backlog.parts)
+        return Rows.joined([self.require_reserve().rows.since(start), *waiting])
 
-    def class_weights(self) -> ClassWeights:
-        return ClassWeights(self.given_weights, self.settings.balanced, self.n_classes)
+    def _copies_in_update(self) -> Ints:
+        """The arrivals of the rows since the last settling that repeat earlier ones."""
+        if not 0 < self.update_began < self.n_rows:
+            return np.zeros(0, np.int64)
+        new, held = self._rows_since(self.update_began), self.require_reserve().rows
+        old = held.take(slice(held.arrivals.searchsorted(self.update_began)))
+        return new.arrivals[copies_among(row_hashes(new.X), new.y, row_hashes(old.X), old.y)]
+
+    def _settle_table(self, settlement: Settlement, rows: Rows, copies: Ints) -> None:
+        """Go on from the settlement, whatever a stream has made of the `rows` since."""
+        self.backlog.drain(lambda x: self.take_in(x.since(self.tallies.rows)), self._use_overhead)
+        reserve, now = self._about_to_change(), self.tallies.rows
+        self.tallies.note_dropped(reserve.drop(copies))
+        reserve.rows.since(settlement.rows).misses[:] = 1
+        self.ensemble = Ensemble.resuming(settlement, settlement.calibrated_on(rows), now)
+        self.schedule = deepcopy(settlement.schedule)
+        self.changes.pass_over(settlement.rows, now)
+        below = settlement.without_outgrown_tiers(now)
+        if len(rows) and not below.tiers:
+            for slot in range(RECENT, FITTED):
+                self.ensemble.discard(slot)
+            self._fit_thoroughly(spared=False)
+        else:
+            if len(rows):
+                self._add_tier(below)
+            self._note_settled(self.ensemble.mixing.lasting.calibration.known)
+            self.keep_settlement(below.tiers if len(rows) else settlement.tiers[:-1])
+        self.tallies.restart(len(reserve), self.n_neurons)
+
+    def _add_tier(self, below: Settlement) -> None:
+        ensemble, schedule, rng, slot = self.ensemble, self.schedule, self._rng(), below.slot
+        columns = self.changes.columns(self.categorical, self.tallies.rows, self.tallies.rows)
+        table = tier_table(self.held(), below, self.class_weights(), columns, fitting.TIER, rng)
+        recipe = (schedule.long if slot == LONG else schedule.recent).recipe
+        orders = Orders(self.settings.units, recipe, search=False)
+        room = self.budget().layers.less(below.predictor.layers)
+        layers = [x for x in fit_layers(table, fitting.TIER, orders, room, rng).layers if x.gain[0]]
+        for layer in layers:
+            layer.gain /= below.gains[slot]
+        ensemble.install(slot, (*below.predictor.slots[slot], *layers))
+        ensemble.support[LONG] += (slot == LONG) * (self.tallies.rows - schedule.settled)
+        schedule.note_long(schedule.long.postponed(self.tallies.rows), self.class_counts)
+
+    def _settle_stream(self, copies: Ints) -> None:
+        """Fit thoroughly, unless the rows since the last time are too few to be worth it."""
+        dropped = self._about_to_change().drop(copies)
+        now, schedule, mixing = self.tallies.rows, self.schedule, self.ensemble.mixing
+        self.tallies.note_dropped(dropped)
+        self._review_columns()
+        late = self._has_late_columns()
+        unread = late and schedule.settled <= schedule.recent.start
+        if dropped or unread or schedule.worth_settling(now):
+            # Rows that contradict the others may be an accident or a change: later ones will tell.
+            has_say = schedule.anchored and mixing.say(RECENT, next_row=True) > SOME_SAY
+            self._fit_thoroughly(spared=late or has_say)
+
+    def _fit_thoroughly(self, spared: bool) -> None:
+        """The long window, and the recent one too if it is `spared`."""
+        ensemble, rng = self.ensemble, self._rng()
+        ensemble.make_way_for_settling(spared)
+        fits = {RECENT: self._refit(RECENT, fitting.THOROUGH, rng)} if spared else {}
+        if not (spared or ensemble.mixing.steady[RECENT]):
+            ensemble.discard(RECENT)
+            self.schedule.anchored = False
+        fits[LONG] = self._refit(LONG, fitting.THOROUGH, rng)
+        if self._has_late_columns():  # rows of a few classes cannot speak for the others
+            since = self.held().since(self.schedule.recent.start)
+            ensemble.mixing.limit(RECENT, covered(since.y, self.class_counts) ** 2)
+        confidences, y = fits[max(fits, key=ensemble.mixing.say)].confidences
+        ensemble.mixing.settle(confidences, y)
+        self._note_settled(confidences)
+        self.keep_settlement()
+
+    def _note_settled(self, confidences: Singles) -> None:
+        self.changes.expect(confidences, self.tallies.rows)
+        self.schedule.note_settled(self.tallies.rows)
 
     def add_classes(self, label: int) -> None:
         """Up to this one."""
@@ -271,7 +288,7 @@ class GrowingLearner(Learner):
         while label >= self.n_classes:
             self._about_to_change()
             self.budget(more_classes=1)
-            self.ensemble.add_class(prior=-np.log(now + 1))
+            self.ensemble.add_class(-np.log(now + 1), class_confidences_for(self.settings))
             self.schedule.add_class(now)
             self.class_counts = np.append(self.class_counts, 0)
             self.n_classes += 1
@@ -279,7 +296,9 @@ class GrowingLearner(Learner):
     def _make_ready(self, X: Floats, label: int) -> int:
         """Have a runner for the first of these rows. Returns how many of them it can take."""
         self.add_classes(label)
-        if self.changes.note_new_columns(X[0], self.tallies.rows) or self._runner is None:
+        if self.changes.note_new_columns(X[0], self.tallies.rows):
+            self.ensemble.settlement = self._runner = None
+        if self._runner is None:
             reserve, budget, ensemble = self._about_to_change(), self.budget(), self.ensemble
             if ensemble.room_left(budget.layers).overdrawn:  # by new classes, columns or names
                 ensemble.shed(budget.layers)
@@ -300,7 +319,7 @@ class GrowingLearner(Learner):
         now, schedule, ensemble, rng = self.tallies.rows, self.schedule, self.ensemble, self._rng()
         mixing = ensemble.mixing
         if reason == online.CHANGE:
-            self._start_recent(self.changes.rise_began(), new_columns=False)
+            self._start_recent(self.changes.rise_began(now), new_columns=False)
             mixing.loosen()
         elif reason == online.BEHIND:
             schedule.bring_forward(now, now)
@@ -310,7 +329,7 @@ class GrowingLearner(Learner):
             ensemble.drop_steps()
             fit = self._refit(LONG, fitting.QUICK, rng)
             if mixing.say(LONG) > LEADING and not self.settings.label_delay:
-                mixing.lasting.note(fit.confidences)
+                mixing.lasting.calibration.note(*fit.confidences)
             ensemble.shed(self.budget().layers)
         if now >= schedule.recent.due:
             has_say = mixing.say(RECENT, next_row=True) > SOME_SAY
@@ -347,10 +366,10 @@ class GrowingLearner(Learner):
         """Fit the long or the recent window."""
         now, schedule, ensemble = self.tallies.rows, self.schedule, self.ensemble
         window = schedule.long if slot == LONG else schedule.recent
-        columns = self.categorical, self.changes.usable(window.start, now)
+        columns = self.changes.columns(self.categorical, window.start, now)
         prior = None if slot == LONG else ensemble.predictor.prior
         rows, weights = self._about_to_change().rows, self.class_weights()
-        table = window_table(rows, window.start, weights, *columns, prior, effort, rng)
+        table = window_table(rows, window.start, weights, columns, prior, effort, rng)
         orders = window.orders(now, self.settings.units, effort.thorough)
         room = self.budget().room_for(slot, effort.thorough, ensemble)
         fit = fit_layers(table, effort, orders, room, rng)

@@ -1,5 +1,6 @@
 """The slots' gains: one set for the next row, and a lasting one for any later row."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -8,8 +9,8 @@ import numpy as np
 from evergrow.arrays import Floats, Ints, Singles
 from evergrow.kernels import mixing as kernels
 from evergrow.kernels.scoring import FITTED, LASTING, LONG, PRIOR, SLOTS
+from evergrow.learners.growing.calibration import Calibration
 
-CONFIDENCES = 2048  # answers that prediction sets go by, where memory allows
 # Rows over which evidence fades, and the curvature that holds a gain back without any.
 NEXT_ROW_MEMORY, NEXT_ROW_INERTIA = 1000, 2.0
 LASTING_MEMORY, LASTING_INERTIA = 2000, 4.0
@@ -26,27 +27,13 @@ def _first_gains() -> Floats:
 class Mixer:
     """The arrays of `kernels.mixing.Mixer`."""
 
-    confidences: Singles
+    calibration: Calibration
     gains: Floats = field(default_factory=_first_gains)
     curvature: Floats = field(default_factory=lambda: np.zeros((SLOTS, SLOTS)))
-    judged: Ints = field(default_factory=lambda: np.zeros(1, np.int64))
 
     def arrays(self, slots: int, memory: float, inertia: float) -> kernels.Mixer:
-        arrays = self.gains, self.curvature, self.confidences, self.judged
+        arrays = self.gains, self.curvature, self.calibration.arrays
         return kernels.Mixer(*arrays, slots, 1 - 1 / memory, inertia)
-
-    def note(self, confidences: Singles) -> None:
-        """Add the probabilities that some true classes were given, as evenly spaced as fit."""
-        room = len(self.confidences)
-        kept = confidences[:: -(-len(confidences) // room) or 1]
-        self.confidences[(self.judged + np.arange(len(kept))) % room] = kept
-        self.judged += len(kept)
-
-    def threshold(self, coverage: float) -> float:
-        """The split-conformal bound: the true class gets at least this probability that often."""
-        known = self.confidences[: self.judged.item()]
-        rank = int((1 - coverage) * (len(known) + 1) + 1e-9) - 1
-        return float(np.partition(known, rank)[rank]) if 0 <= rank < len(known) else 0.0
 
 
 @dataclass(eq=False)
@@ -59,12 +46,25 @@ class Mixing:
 
     @classmethod
     def fresh(cls, confidences: int) -> Self:
-        ring = np.zeros(confidences, np.float32)
-        return cls(Mixer(ring), Mixer(ring.copy()))
+        next_row = Mixer(Calibration.of_size(confidences))
+        return cls(next_row, deepcopy(next_row))
+
+    @classmethod
+    def settled(cls, gains: Floats, calibration: Calibration) -> Self:
+        next_row = Mixer(deepcopy(calibration), gains.copy())
+        mixing = cls(next_row, deepcopy(next_row), gains.copy())
+        mixing._trust_held_rows()
+        return mixing
 
     @property
     def n_bytes(self) -> int:
-        return sum(a.nbytes for mixer in self._mixers for a in vars(mixer).values())
+        return sum(
+            x.gains.nbytes + x.curvature.nbytes + x.calibration.n_bytes for x in self._mixers
+        )
+
+    def add_class(self, confidences: int) -> None:
+        for mixer in self._mixers:
+            mixer.calibration.add_class(confidences)
 
     def arrays(self, delay: int | None) -> kernels.Mixing:
         """Late labels may give the fast steps a lasting say, and come in larger lumps of luck."""
@@ -106,6 +106,11 @@ class Mixing:
         for gains in (self.steady, self.next_row.gains, self.lasting.gains):
             gains[slot] = max(gains[slot], ratio * gains[LONG])
 
+    def limit(self, slot: int, most: float) -> None:
+        """Hand what a slot's say has above this to the long one."""
+        if (say := self.say(slot)) > most:
+            self.hand_over(slot, LONG, 1 - most / say)
+
     def clear(self, slot: int) -> None:
         self.steady[slot] = 0
         for mixer in self._mixers:
@@ -116,15 +121,18 @@ class Mixing:
         for mixer in self._mixers:
             mixer.curvature *= AFTER_CHANGE
 
-    def settle(self, confidences: Singles) -> None:
+    def settle(self, confidences: Singles, y: Ints) -> None:
         """Start from the fitted layers alone, and from what they gave the rows held back."""
         self.steady[:] = self.lasting.gains[:] = self.fitted_gains()
-        evidence = HELD_ROW_CURVATURE * min(len(confidences), LASTING_MEMORY)
-        self.lasting.curvature[:] = evidence * np.eye(SLOTS)
         self.next_row.gains[:LASTING] = self.steady[:LASTING]
         for mixer in self._mixers:
-            mixer.judged[:] = 0
-            mixer.note(confidences)
+            mixer.calibration.clear()
+            mixer.calibration.note(confidences, y)
+        self._trust_held_rows()
+
+    def _trust_held_rows(self) -> None:
+        rows = min(self.lasting.calibration.judged.item(), LASTING_MEMORY)
+        self.lasting.curvature[:] = HELD_ROW_CURVATURE * rows * np.eye(SLOTS)
 
     @property
     def _mixers(self) -> tuple[Mixer, Mixer]:

@@ -59,18 +59,15 @@ def fit_partitions(learner: GrowingLearner, counts: Ints, masses: Floats, run: R
     learner.add_classes(len(counts) - 1)
     seed, weights = learner.settings.random_state, learner.class_weights().for_masses(masses)
     draw = Draw.of(seed, counts, masses, weights, room, learner.n_columns)
-    sample, held = draw.samples(run, n_rows)
-    learner.take_in(sample)
-    learner.tallies.note_taken(n_rows - len(sample))
-    learner.tallies.note_dropped(n_rows - len(sample))
-    learner.class_counts = counts.copy()
-    learner.fit([])
+    sample, held = draw.samples(run)
+    learner.fit_sample(sample, counts, len(sample))
     ensemble, predictor = learner.ensemble, learner.ensemble.predictor
     fitted = Surface(LogLoss(len(counts)), predictor.prior, predictor.slots[LONG])
     if len(held) >= FEWEST_HELD and (best := draw.polished(run, fitted, held)) is not fitted:
         ensemble.install(LONG, best.layers)
         ensemble.support[LONG] = n_rows
-        ensemble.mixing.settle(best.objective.confidences(best.scores(held.X), held.y))
+        ensemble.mixing.settle(best.objective.confidences(best.scores(held.X), held.y), held.y)
+        learner.keep_settlement()
 
 
 @dataclass(frozen=True)
@@ -96,15 +93,14 @@ class Draw:
         held = min(HELD_ROWS, max(HELD_CELLS // columns, 2 * FEWEST_HELD))
         return cls(seed, class_weights, masses / counts, size * rates, held * rates * spared)
 
-    def samples(self, run: Run, n_rows: int) -> tuple[Rows, Rows]:
-        """Rows for the reserve and held rows. Either stand for the table's `n_rows`."""
+    def samples(self, run: Run) -> tuple[Rows, Rows]:
+        """Rows for the reserve and held rows. Either stand for the whole table."""
         pairs, rng = run(self._sample, _chained), np.random.default_rng(self.seed)
         if not any(len(sample) for sample, _ in pairs):
             raise InputError(CHANGED)
-        sample, held = map(_joined, zip(*pairs, strict=True))
+        sample, held = map(Rows.joined, zip(*pairs, strict=True))
         # Shuffled, or the last partition would pass for the present.
         sample = sample.take(rng.permutation(len(sample)))
-        sample.arrivals[:] = np.arange(len(sample)) * n_rows // len(sample)
         return sample, replace(held, weights=held.weights * self.class_weights[held.y])
 
     def polished(self, run: Run, surface: Surface, held: Rows) -> Surface:
@@ -166,10 +162,6 @@ class Draw:
 def _weighted_back(rows: Rows, drawn: Bools, chances: Floats) -> Rows:
     sample = rows.take(np.flatnonzero(drawn))
     return replace(sample, weights=sample.weights / chances[drawn])
-
-
-def _joined(parts: tuple[Rows, ...]) -> Rows:
-    return Rows(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
 def _listed(partition: int, batches: Batches) -> list[tuple[Floats, Ints, Floats | None]]:

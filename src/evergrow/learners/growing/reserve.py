@@ -1,5 +1,6 @@
 """Every row learned, or once memory is short, a fair sample of them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -36,6 +37,10 @@ class Rows:
     @classmethod
     def none(cls, n_columns: int = 0) -> Self:
         return cls.of(np.zeros((0, n_columns)), np.zeros(0, np.int64), None, 0)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
     def take(self, index: Ints | slice) -> Self:
         return type(self)(*[array[index] for array in vars(self).values()])
@@ -96,6 +101,13 @@ class Reserve:
         self.size += len(rows)
         # Summed in order, so that the sizes of the batches leave no trace in the rounding.
         self.total_weight[:] = np.append(self.total_weight, rows.weights).cumsum()[-1]
+
+    def drop(self, arrivals: Ints) -> int:
+        """Returns how many of those rows it had."""
+        rows = self.rows
+        if len(arrivals):
+            self.hold(rows.take(np.flatnonzero(~np.isin(rows.arrivals, arrivals))))
+        return len(rows) - len(self)
 
     def hold(self, rows: Rows, places: int = 0) -> None:
         """Replace the rows with a copy of these."""

@@ -41,10 +41,14 @@ class Window:
         return Orders(units, self.recipe, search)
 
     def after(self, now: int, orders: Orders, fit: Fit) -> "Window":
+        searched = now - self.start if orders.search else self.searched
+        return replace(self.postponed(now), searched=searched, recipe=fit.recipe)
+
+    def postponed(self, now: int) -> "Window":
+        """Its layers know the rows up to now."""
         rows = now - self.start
         interval = rows if rows < SMALL else min(int(GROWTH * rows), LONGEST_INTERVAL)
-        searched = rows if orders.search else self.searched
-        return Window(self.start, now + max(interval, 1), searched, fit.recipe)
+        return replace(self, due=now + max(interval, 1))
 
 
 @dataclass(eq=False)

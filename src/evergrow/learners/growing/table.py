@@ -46,7 +46,10 @@ def draw_with_floor(
 
 @dataclass(frozen=True)
 class Table:
-    """Rows in order of arrival. Layers read the `usable` columns, and add to the `prior`."""
+    """Rows in order of arrival. Layers read the `usable` columns, and add to the `prior`.
+
+    They also add to any `offsets`, which are the outputs of earlier layers.
+    """
 
     X: Floats
     y: Ints
@@ -56,6 +59,7 @@ class Table:
     usable: Bools
     objective: LogLoss
     prior: Singles
+    offsets: Singles | None = None  # (outputs, rows)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -63,12 +67,13 @@ class Table:
     def take(self, rows: Ints, chances: Floats | float = 1.0) -> Self:
         """Some rows, weighted back by the chance that each had of being drawn."""
         weights = (self.weights[rows] / chances).astype(np.float32)
-        return replace(
-            self, X=self.X[rows], y=self.y[rows], weights=weights, hardness=self.hardness[rows]
-        )
+        offsets = None if self.offsets is None else self.offsets.take(rows, axis=1)
+        taken = {"X": self.X[rows], "y": self.y[rows], "hardness": self.hardness[rows]}
+        return replace(self, weights=weights, offsets=offsets, **taken)  # type: ignore[arg-type]
 
     def start(self) -> Singles:
-        return self.objective.start(self.prior, len(self))
+        scores = self.objective.start(self.prior, len(self))
+        return scores if self.offsets is None else scores + self.offsets
 
 
 def unit_weights(weights: Floats | Singles, hardness: Singles) -> Singles:

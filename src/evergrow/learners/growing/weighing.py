@@ -1,18 +1,23 @@
 """From the reserve to the table that a window's layers are fitted to."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evergrow.arrays import Bools, Floats, Ints, Singles
+from evergrow.arrays import Floats, Ints, Singles
+from evergrow.learners.copies import first_copies
+from evergrow.learners.growing.absences import Columns, filled
 from evergrow.learners.growing.layer import Effort
 from evergrow.learners.growing.objective import LogLoss
 from evergrow.learners.growing.reserve import Rows
+from evergrow.learners.growing.settlement import Settlement
 from evergrow.learners.growing.table import Table, draw_with_floor, hardness_of, unit_weights
 
 FADED = 0.05  # what all the rows before a window weigh, beside those in it
 ABSENT = 0.5  # of its earlier share, which a class keeps when it stops appearing
 LEAST_ROWS = 4  # and the rows' worth that it keeps in any case
+SHOWN = 1 / 3  # of its share, with which a class is well shown
+OLD_ROWS, FEWEST_OLD = 2, 4096  # in the table of a tier: for each new row, and at least
 MOST_CELLS = 2**26  # of a table, counting a score for each class as a cell
 
 
@@ -44,17 +49,15 @@ def window_table(
     rows: Rows,
     start: int,
     class_weights: ClassWeights,
-    categorical: Bools,
-    usable: Bools,
+    columns: Columns,
     prior: Singles | None,
     effort: Effort,
     rng: np.random.Generator,
 ) -> Table:
     """The rows from `start` on, or a sample that favours the hard ones, and a few earlier rows."""
     objective, old = LogLoss(class_weights.n_classes), int(rows.arrivals.searchsorted(start))
-    cells = max(MOST_CELLS // (len(usable) + objective.n_classes), 2 * objective.n_classes)
     weights, hardness = _faded(rows, class_weights.by_row(rows), old), hardness_of(rows.misses)
-    most, inside = min(effort.rows, cells), len(rows) - old
+    most, inside = _most_rows(effort, len(columns.usable), objective), len(rows) - old
     if old and 0 < inside <= most:  # as many earlier rows as they weigh
         size = min(int(weights[:old].sum() / weights[old:].mean()) + 1, most)
         index, chances = draw_with_floor(weights[:old], rows.y[:old], size, rng)
@@ -64,9 +67,75 @@ def window_table(
         index, chances = draw_with_floor(weights * hardness, rows.y, most, rng)
     if len(index) < len(rows):
         rows, weights, hardness = rows.take(index), weights[index] / chances, hardness[index]
+    return _table(replace(rows, weights=weights), hardness, columns, objective, prior, rng)
+
+
+def tier_table(
+    rows: Rows,
+    below: Settlement,
+    class_weights: ClassWeights,
+    columns: Columns,
+    effort: Effort,
+    rng: np.random.Generator,
+) -> Table:
+    """The rows that the tiers `below` have not seen, and a fair sample of their window's others.
+
+    Those count a row for a row, but each class keeps its share of the whole window.
+    """
+    objective, old = LogLoss(class_weights.n_classes), int(rows.arrivals.searchsorted(below.rows))
+    weights = _faded(rows, class_weights.by_row(rows), int(rows.arrivals.searchsorted(below.start)))
+    masses, most = np.bincount(rows.y, weights), _most_rows(effort, len(columns.usable), objective)
+    size = min(len(rows) - old, most // (1 + OLD_ROWS))
+    parts = []
+    for part, wanted in ((slice(old), max(OLD_ROWS * size, FEWEST_OLD)), (slice(old, None), size)):
+        index, chances = draw_with_floor(weights[part], rows.y[part], wanted, rng)
+        drawn = weights[part][index] / chances
+        parts.append(replace(rows.take(part).take(index), weights=drawn / drawn.mean()))
+    rows = Rows.joined([part for part in parts if len(part)])
+    shares = masses / np.maximum(np.bincount(rows.y, rows.weights, len(masses)), 1e-12)
+    prior, scores = below.predictor.prior, below.predictor.scores(rows.X, below.gains)
+    offsets = np.ascontiguousarray(objective.to_outputs((scores - prior).astype(np.float32)).T)
+    hardness = hardness_of(1 - objective.confidences(offsets + objective.start(prior, 1), rows.y))
+    rows = replace(rows, weights=rows.weights * shares[rows.y])
+    return _table(rows, hardness, columns, objective, prior, rng, offsets)
+
+
+def covered(y: Ints, class_counts: Ints) -> float:
+    """The share of all the rows that are of classes which these rows show well enough."""
+    shares = class_counts / class_counts.sum()
+    return float(shares @ (np.bincount(y, minlength=len(shares)) > SHOWN * len(y) * shares))
+
+
+def _table(
+    rows: Rows,
+    hardness: Singles,
+    columns: Columns,
+    objective: LogLoss,
+    prior: Singles | None,
+    rng: np.random.Generator,
+    offsets: Singles | None = None,
+) -> Table:
+    """Copies become one row with all their weight, so that none is judged by its own twin."""
+    kinds, usable = columns.categorical, columns.usable
+    firsts = first_copies(rows.X if usable.all() else rows.X[:, usable], rows.y)
+    X, y, weights = filled(rows, columns, rng), rows.y, rows.weights
+    if firsts is not None:
+        kept = np.flatnonzero(firsts == np.arange(len(y)))
+        X, y, weights, hardness = (
+            X[kept],
+            y[kept],
+            np.bincount(firsts, weights)[kept].astype(float),
+            hardness[kept],
+        )
+        offsets = None if offsets is None else offsets.take(kept, axis=1)
     scaled = unit_weights(weights, hardness)
-    prior = objective.prior(rows.y, scaled) if prior is None else prior
-    return Table(rows.X, rows.y, scaled, hardness, categorical, usable, objective, prior)
+    prior = objective.prior(y, scaled) if prior is None else prior
+    return Table(X, y, scaled, hardness, kinds, usable, objective, prior, offsets)
+
+
+def _most_rows(effort: Effort, columns: int, objective: LogLoss) -> int:
+    classes = objective.n_classes
+    return min(effort.rows, max(MOST_CELLS // (columns + classes), 2 * classes))
 
 
 def _faded(rows: Rows, weights: Floats, old: int) -> Floats:

@@ -114,7 +114,7 @@ class MetacognitiveLearner(SequentialLearner):
                 oldest_kept = max(len(labels) - limit // 2, 0)
                 self.reserve.push(waiting[oldest_kept:], labels[oldest_kept:])
 
-    def settle(self) -> None:
+    def settle(self, keep_copies: bool = False) -> None:
         while self.reserve.size and self._replay():
             pass
 
@@ -177,8 +177,13 @@ class MetacognitiveLearner(SequentialLearner):
         self.tally.placements[case] += 1
         net.size += 1
 
-    def predict_only(self) -> Self:
-        light = super().predict_only()
+    @property
+    def rows_held(self) -> int:
+        """The first rows, while it has them, include all the others."""
+        return max(super().rows_held, self.network.size + self.reserve.size)
+
+    def without_reserve(self) -> Self:
+        light = super().without_reserve()
         light.reserve = Reserve(inputs=self.reserve.inputs[:0])
         return light
 

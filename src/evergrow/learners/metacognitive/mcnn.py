@@ -100,7 +100,7 @@ class McNNLearner(MetacognitiveLearner):
         with self._undone_if_refused(n_rows, new_kinds):
             return super().test_then_train(X, y, weights)
 
-    def settle(self) -> None:
+    def settle(self, keep_copies: bool = False) -> None:
         with self._undone_if_refused(self.reserve.size, 0):
             super().settle()
 

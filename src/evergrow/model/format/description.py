@@ -165,7 +165,7 @@ class Record(Kind):
     def extended(self, keys: Mapping[str, Kind], *rules: Callable[[Plain], None]) -> "Record":
         return Record({**self.keys, **keys}, *self.rules, *rules)
 
-    def take(self, source: object, **given: Any) -> Plain:
+    def take(self, source: object, /, **given: Any) -> Plain:
         """The record of an object. A key that is not `given` is its attribute of that name."""
         taken = {key: getattr(source, key) for key in self.keys if key not in given}
         values = taken | given

@@ -22,10 +22,10 @@ from evergrow.model.format.description import (
     Whole,
     require,
 )
+from evergrow.model.format.history import HISTORY, read_history, write_history
 from evergrow.model.format.labels import read_label, write_label
 from evergrow.model.format.methods import METHOD, read_learner, write_learner
 from evergrow.model.model import Model
-from evergrow.model.predictor import IMPORTANCES
 from evergrow.model.schema import Schema
 from evergrow.model.settings import read_weights
 
@@ -65,6 +65,9 @@ def _check_model(record: Plain) -> None:
     require(len(facts["class_counts"]) == len(record["classes"]), "its classes disagree")
     require(len(facts["text_columns"]) == len(record["categories"]), "its columns disagree")
     require(facts["columns"] or not record["classes"], "it has classes but no columns")
+    history = record["history"]
+    end = max([history["start"], *(update["end"] for update in history["updates"])])
+    require(end <= sum(facts["class_counts"]), "an update is yet to come")
 
 
 TIMES = Record(
@@ -102,6 +105,7 @@ MODEL = Record(
         "classes": ListOf(ANYTHING),
         "declared_classes": ListOf(ANYTHING),
         "class_weight": Maybe(ListOf(ListOf(ANYTHING, 2))),  # label and weight
+        "history": HISTORY,
         "notes": Instance(dict),
         "attachments": ListOf(Record({"name": TEXT, "array": Instance(np.ndarray)})),
         "learner": ANYTHING,  # its method describes it
@@ -110,13 +114,9 @@ MODEL = Record(
 )
 
 
-def write_model(model: Model, predict_only: bool = False) -> Plain:
+def write_model(model: Model) -> Plain:
     schema, labels, weights = model.schema, model.labels, model.weights or {}
     text_columns = sorted(schema.categories)
-    learner = model.learner.predict_only() if predict_only else model.learner
-    attachments = dict(model.attachments)
-    if learner is not model.learner and model.has_importances:
-        attachments[IMPORTANCES] = model.importances()
     return {
         "model": {
             "method": model.method,
@@ -146,9 +146,10 @@ def write_model(model: Model, predict_only: bool = False) -> Plain:
         "classes": [write_label(label) for label in labels.learned],
         "declared_classes": [write_label(label) for label in labels.declared],
         "class_weight": [[write_label(c), weight] for c, weight in weights.items()] or None,
+        "history": write_history(model.history),
         "notes": json.loads(json.dumps(model.notes)),  # JSON only: arrays are attachments
-        "attachments": [{"name": name, "array": a} for name, a in attachments.items()],
-        "learner": write_learner(learner),
+        "attachments": [{"name": name, "array": a} for name, a in model.attachments.items()],
+        "learner": write_learner(model.learner),
     }
 
 
@@ -189,5 +190,6 @@ def read_model(record: Plain) -> Model:
         target=facts["target"],
         ignored=dict(facts["ignored"]),
         attachments={each["name"]: each["array"] for each in record["attachments"]},
+        history=read_history(record["history"]),
         notes=record["notes"],
     )

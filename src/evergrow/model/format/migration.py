@@ -23,6 +23,7 @@ def _from_format_1(record: Plain, members: Members) -> None:
     text = zip(record["model"]["text_columns"], record["categories"], strict=False)
     record["model"]["capped_columns"] = [j for j, values in text if len(values) == FORMAT_1_CAP]
     record["model"]["time_columns"] = []
+    record["history"] = {"updates": [], "start": 0, "number": 0, "classes": 0, "columns": 0}
 
 
 # By the format that each starts from. The learner's record is left to its method.

@@ -71,7 +71,7 @@ class Rounds:
         self._sizes = sorted({min(max(size, n_classes), self.most, len(table)) for size in sizes})
         self._hardness = table.hardness.copy()
         self._best: Round | None = None
-        self._crowded = False
+        self._crowded, self._search = False, search
 
     @property
     def held(self) -> Singles:
@@ -96,14 +96,17 @@ class Rounds:
         # Wider neurons may cover more where a cap keeps them few, and narrower ones find detail.
         rough = size == THOROUGH_SIZES[1] and best.loss > ROUGH * self._holdout.loss(0 * best.held)
         capped = size == self.most < min(len(self._table), THOROUGH_SIZES[-1])
-        if self._effort.thorough and (rough or capped):
+        if self._effort.thorough and self._search and (rough or capped):
             best = self._climb(best)
         if last and best.loss >= last.loss:
             return False
         self._best, table = best, self._table
         confidences = table.objective.confidences(best.projections[0].scores, table.y[best.rows])
         self._hardness[best.rows] = hardness_of(1 - confidences)
-        pays = not last or best.loss < (1 - PAYS) * last.loss
+        before = last.loss if last else np.inf
+        if not last and table.offsets is not None:  # earlier layers may have left nothing to find
+            before = self._holdout.loss(0 * best.held)
+        pays = best.loss < (1 - PAYS) * before
         return bool(self._sizes) and self._crowded and pays
 
     def finish(self, gain: float) -> Network:

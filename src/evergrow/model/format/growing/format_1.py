@@ -129,6 +129,9 @@ def convert(record: Plain) -> Plain:
         "schedule": _schedule(old, fitted=bool(slots[LONG])),
         "changes": _changes(old),
         "tallies": {"counts": np.append(counts[:8], counts[RECORDED:]), "past": monitor["past"]},
+        "settlement": None,
+        "update_began": int(counts[ROWS]),
+        "agreement": None,
         "class_counts": monitor["class_counts"],
     }
 
@@ -191,12 +194,18 @@ def _mixing(old: Plain, gains: Floats) -> Plain:
     """Both sets answer as the one did. The lasting one will let the fast layer's gain fade."""
     confidences, judged = old["monitor"]["confidences"], old["monitor"]["counts"][[JUDGED]]
     few = min(max(old["settings"]["max_memory"] // 128, 1), len(confidences))  # under a small cap
+    classes = old["n_classes"]
+    of_a_class = min(min(old["settings"]["max_memory"] // 1024, 2**16) // max(classes, 1), 512)
     next_row, lasting = (
         {
-            "confidences": confidences[:ring].copy(),
+            "calibration": {
+                "confidences": confidences[:ring].copy(),
+                "judged": judged.copy(),
+                "by_class": np.zeros((classes, of_a_class), np.float32),
+                "judged_by_class": np.zeros(classes, np.int64),
+            },
             "gains": gains * (np.arange(SLOTS) < slots),
             "curvature": np.zeros((SLOTS, SLOTS)),
-            "judged": judged.copy(),
         }
         for ring, slots in ((few, SLOTS), (len(confidences), FAST))
     )
@@ -245,4 +254,8 @@ def _changes(old: Plain) -> Plain:
         "run": np.array([-1.0, 1.0, 1.0]),
         "first_values": np.where(began < since, np.minimum(began, 0), began),
         "reviewed": reviewed,
+        "tabled": int(counts[ROWS]),
+        "noticed": np.array(
+            [[cut, cut + 1]] if (cut := old["times"]["cut"]) else [], np.int64
+        ).reshape(-1, 2),
     }

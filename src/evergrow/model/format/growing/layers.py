@@ -25,6 +25,7 @@ from evergrow.model.format.description import (
 )
 
 SLOTS, FITTED = 9, 5
+MOST_LAYERS = 256  # in a slot
 DEEPEST = 8
 MOST_LEAVES = 2**24  # in a forest: kernels number them in float32
 MOST_FREE_PLACES = 2**14
@@ -98,7 +99,7 @@ LAYER = Either(gaussians=GAUSSIANS, trees=TREES)
 PREDICTOR = Record(
     {
         "prior": Array(np.float32, "n_classes"),
-        "slots": ListOf(ListOf(Whole(0, below="n_layers"), most=2), SLOTS),
+        "slots": ListOf(ListOf(Whole(0, below="n_layers"), most=MOST_LAYERS), SLOTS),
     }
 )
 WITNESS = PREDICTOR.extended({"start": COUNT})
@@ -115,7 +116,13 @@ def layers_suit_their_slots(learner: Plain) -> None:
             require(sources.max(initial=-1) < width <= learner["n_columns"], "a centre is too wide")
             n_bytes = layer["places"] * (width + len(sources) + learner["n_classes"])
             require(n_bytes <= learner["settings"]["max_memory"], "a layer is past the memory cap")
-    for slot, chosen in enumerate(slots):
+    if settled := learner["settlement"]:
+        require(not any(settled["predictor"]["slots"][FITTED:]), "a settled layer takes steps")
+    for slot, chosen in (
+        *enumerate(slots),
+        *enumerate(settled["predictor"]["slots"] if settled else ()),
+    ):
+        require(slot < FITTED or len(chosen) <= 1, "a slot has too many layers")
         for layer in (layers[i] for i in chosen):
             if slot < FITTED:
                 require(slot and layer.get("grown", 1), "a fitted layer is empty")

@@ -2,15 +2,19 @@
 
 import numpy as np
 
+from evergrow.learners.growing.anonymous import Agreement
+from evergrow.learners.growing.calibration import Calibration
 from evergrow.learners.growing.change import Changes
 from evergrow.learners.growing.ensemble import Ensemble
 from evergrow.learners.growing.gaussians.recipes import Recipe
 from evergrow.learners.growing.history import History
+from evergrow.learners.growing.layer import Layer
 from evergrow.learners.growing.learner import GrowingLearner
 from evergrow.learners.growing.mixing import Mixer, Mixing
 from evergrow.learners.growing.reserve import Reserve, Rows
 from evergrow.learners.growing.schedule import Schedule, Window
 from evergrow.learners.growing.settings import GrowingSettings
+from evergrow.learners.growing.settlement import Settlement, Tier
 from evergrow.learners.growing.steps import Steps
 from evergrow.learners.growing.witness import Witnesses
 from evergrow.model.format.description import (
@@ -44,6 +48,7 @@ from evergrow.model.format.methods import LEARNER
 
 MOST_ROWS = 2**60  # so that sums of counts do not overflow
 MOST_CODES = 2**22
+PLAIN_FIELDS = ("class_counts", "given_weights", "overhead", "update_began")
 ROW = Whole(0, MOST_ROWS)
 GAINS = Array(np.float64, SLOTS, least=0)
 POSITIVE = Number(above=0, most=1e30)
@@ -58,14 +63,17 @@ SETTINGS = Record(
         "label_delay": Maybe(WHOLE),
     }
 )
-MIXER = Record(
+CALIBRATION = Record(
     {
         "confidences": Array(np.float32, "ring"),
-        "gains": GAINS,
-        "curvature": Array(np.float64, SLOTS, SLOTS),
         "judged": Array(np.int64, 1, below=MOST_ROWS),
+        "by_class": Array(np.float32, "n_classes", "class_ring"),
+        "judged_by_class": Array(np.int64, "n_classes", below=MOST_ROWS),
     },
-    lambda mixer: require(len(mixer["confidences"]), "a mixer has no room for answers"),
+    lambda rings: require(len(rings["confidences"]), "a mixer has no room for answers"),
+)
+MIXER = Record(
+    {"calibration": CALIBRATION, "gains": GAINS, "curvature": Array(np.float64, SLOTS, SLOTS)}
 )
 MIXING = Record({"next_row": MIXER, "lasting": MIXER, "steady": GAINS})
 STEPS = Record(
@@ -114,7 +122,34 @@ CHANGES = Record(
         "run": Array(np.float64, 3),
         "first_values": Array(np.int64, "n_columns", below=MOST_ROWS, missing=True),
         "reviewed": ROW,
+        "tabled": ROW,
+        "noticed": Array(np.int64, "changes", 2, below=MOST_ROWS),
     }
+)
+
+
+def _tiers_are_in_order(settled: Plain) -> None:
+    rows, layers = zip(*settled["tiers"], strict=True) if settled["tiers"] else ((), ())
+    whole = layers[-1:] == (len(settled["predictor"]["slots"][settled["slot"]]),)
+    ordered = list(rows) == sorted(rows) and list(layers) == sorted(layers)
+    require(whole and ordered and settled["gains"][settled["slot"]], "its tiers are unsound")
+
+
+SETTLEMENT = Record(
+    {
+        "predictor": PREDICTOR,
+        "gains": GAINS,
+        "support": Array(np.float64, FITTED, least=0),
+        "calibration": CALIBRATION,
+        "schedule": SCHEDULE,
+        "slot": Whole(1, 3),
+        "start": ROW,
+        "tiers": ListOf(ListOf(ROW, 2)),  # where each ends, among the rows and in the slot
+    },
+    _tiers_are_in_order,
+)
+AGREEMENT = Record(
+    {"rows": ROW, "same_prediction": Number(least=0, most=1), "probability_gap": Number(least=0)}
 )
 # The counts are rows, neurons, correct, deleted, grown, updated, pruned and reserved, of which
 # `past` has earlier values; then the entries in use there, and the row count of the next.
@@ -132,7 +167,11 @@ def _rows_agree(learner: Plain) -> None:
     require(rows == learner["class_counts"].sum(), "its counts of rows disagree")
     require(reserve is None or bool(rows) == bool(len(reserve["y"])), "its reserve is lost")
     require(reserve is None or (reserve["arrivals"] < rows).all(), "a row is yet to come")
-    starts = (learner["schedule"][window]["start"] for window in ("long", "recent"))
+    starts = [learner["update_began"]]
+    for each in filter(None, (learner, learner["settlement"])):
+        starts += [each["schedule"][window]["start"] for window in ("long", "recent")]
+    if settled := learner["settlement"]:
+        starts += [settled["start"], settled["tiers"][-1][0]]
     require(max(*starts, learner["changes"]["watched"][-1]) <= rows, "a row is yet to come")
 
 
@@ -155,6 +194,7 @@ GROWING = LEARNER.extended(
         "support": Array(np.float64, FITTED, least=0),
         "merit": Array(np.float64, FITTED),
         "credited": ROW,
+        "settlement": Maybe(SETTLEMENT),
         "reserve": Maybe(RESERVE),
         "schedule": SCHEDULE,
         "changes": CHANGES,
@@ -162,6 +202,8 @@ GROWING = LEARNER.extended(
         "class_counts": Array(np.int64, "n_classes", below=MOST_ROWS),
         "given_weights": Array(np.float64, "weighed", least=0),
         "overhead": SIZE,
+        "update_began": ROW,
+        "agreement": Maybe(AGREEMENT),
     },
     layers_suit_their_slots,
     _rows_agree,
@@ -170,14 +212,14 @@ GROWING = LEARNER.extended(
 
 
 def write(learner: GrowingLearner) -> Plain:
-    ensemble, schedule, reserve = learner.ensemble, learner.schedule, learner.reserve
-    mixing, turns = ensemble.mixing, ensemble.witnesses.turns
-    pool = Pool([ensemble.predictor, *(predictor for _, predictor in turns)])
-    mixers = {"next_row": MIXER.take(mixing.next_row), "lasting": MIXER.take(mixing.lasting)}
-    long, recent = (
-        WINDOW.take(window, recipe=RECIPE.take(window.recipe))
-        for window in (schedule.long, schedule.recent)
-    )
+    ensemble, reserve = learner.catch_up().ensemble, learner.reserve
+    mixing, turns, settled = ensemble.mixing, ensemble.witnesses.turns, ensemble.settlement
+    others = [predictor for _, predictor in turns] + ([settled.predictor] if settled else [])
+    pool = Pool([ensemble.predictor, *others])
+    mixers = {
+        name: MIXER.take(mixer, calibration=CALIBRATION.take(mixer.calibration))
+        for name, mixer in (("next_row", mixing.next_row), ("lasting", mixing.lasting))
+    }
     rows = None
     if reserve is not None:
         rows = RESERVE.take(reserve.rows, total_weight=reserve.total_weight.item())
@@ -193,26 +235,65 @@ def write(learner: GrowingLearner) -> Plain:
         support=ensemble.support,
         merit=ensemble.merit,
         credited=ensemble.credited,
+        settlement=settled and _write_settlement(settled, pool),
         reserve=rows,
-        schedule=SCHEDULE.take(schedule, long=long, recent=recent),
+        schedule=_write_schedule(learner.schedule),
+        agreement=learner.agreement and AGREEMENT.take(learner.agreement),
         changes=CHANGES.take(learner.changes),
         tallies=TALLIES.take(learner.tallies),
     )
 
 
+def _write_schedule(schedule: Schedule) -> Plain:
+    long, recent = (
+        WINDOW.take(window, recipe=RECIPE.take(window.recipe))
+        for window in (schedule.long, schedule.recent)
+    )
+    return SCHEDULE.take(schedule, long=long, recent=recent)
+
+
+def _write_settlement(settled: Settlement, pool: Pool) -> Plain:
+    return SETTLEMENT.take(
+        settled,
+        predictor=pool.write(settled.predictor),
+        calibration=CALIBRATION.take(settled.calibration),
+        schedule=_write_schedule(settled.schedule),
+        tiers=[list(tier) for tier in settled.tiers],
+    )
+
+
+def _read_schedule(record: Plain) -> Schedule:
+    windows: Plain = {
+        name: Window(**record[name] | {"recipe": Recipe(**record[name]["recipe"])})
+        for name in ("long", "recent")
+    }
+    return Schedule(**record | windows)
+
+
+def _read_settlement(record: Plain, layers: list[Layer]) -> Settlement:
+    parts: Plain = {
+        "predictor": read_predictor(record["predictor"], layers),
+        "calibration": Calibration(**record["calibration"]),
+        "schedule": _read_schedule(record["schedule"]),
+        "tiers": tuple(map(Tier._make, record["tiers"])),
+    }
+    return Settlement(**record | parts)
+
+
 def read(record: Plain) -> GrowingLearner:
-    layers, mixing, schedule = read_layers(record), record["mixing"], record["schedule"]
+    layers, mixing = read_layers(record), record["mixing"]
+    next_row, lasting = (
+        Mixer(**mixer | {"calibration": Calibration(**mixer["calibration"])})
+        for mixer in (mixing["next_row"], mixing["lasting"])
+    )
     ensemble = Ensemble(
-        Mixing(Mixer(**mixing["next_row"]), Mixer(**mixing["lasting"]), mixing["steady"]),
+        Mixing(next_row, lasting, mixing["steady"]),
         read_predictor(record["predictor"], layers),
         record["steps"] and Steps(**record["steps"]),
         Witnesses([(each["start"], read_predictor(each, layers)) for each in record["witnesses"]]),
         **{key: record[key] for key in ("support", "merit", "credited")},
+        settlement=record["settlement"] and _read_settlement(record["settlement"], layers),
     )
-    windows = {
-        name: Window(**schedule[name] | {"recipe": Recipe(**schedule[name]["recipe"])})
-        for name in ("long", "recent")
-    }
     reserve = None
     if rows := record["reserve"]:
         total_weight = np.array([rows.pop("total_weight")])
@@ -221,10 +302,9 @@ def read(record: Plain) -> GrowingLearner:
         settings=GrowingSettings(**record["settings"]),
         ensemble=ensemble,
         reserve=reserve,
-        schedule=Schedule(**schedule | windows),
+        schedule=_read_schedule(record["schedule"]),
+        agreement=record["agreement"] and Agreement(**record["agreement"]),
         changes=Changes(**record["changes"]),
         tallies=History(**record["tallies"]),
-        **{
-            key: record[key] for key in (*LEARNER.keys, "class_counts", "given_weights", "overhead")
-        },
+        **{key: record[key] for key in (*LEARNER.keys, *PLAIN_FIELDS)},
     )
