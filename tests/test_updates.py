@@ -185,6 +185,16 @@ def test_the_history_is_bounded_and_keeps_counting():
     assert model.forget(update=15) == 10 and model.summary()["rows"] == 190
 
 
+@pytest.mark.parametrize("rows", [300, 400, 500])
+def test_a_change_that_comes_in_several_files_is_followed(rows):
+    clear, y = blobs(6000, classes=2, spread=1.5)
+    model = GrowingRBFClassifier().fit(clear[:2000], y[:2000])
+    for start in range(2000, 2000 + 4 * rows, rows):
+        settled(model, clear[start : start + rows], 1 - y[start : start + rows])
+    fresh = GrowingRBFClassifier().fit(clear[2000:4000], 1 - y[2000:4000])
+    assert model.score(clear[4000:], 1 - y[4000:]) > fresh.score(clear[4000:], 1 - y[4000:]) - 0.02
+
+
 def test_a_change_is_listed_with_its_row_and_update(model):
     model.update(X[1500:2500], np.r_[Y[1500:1800], (Y[1800:2500] + 1) % 5])
     (change,) = model.summary()["changes"]

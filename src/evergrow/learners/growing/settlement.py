@@ -50,8 +50,10 @@ class Settlement:
         return self.tiers[-1].rows if self.tiers else 0
 
     def is_contradicted_by(self, rows: Rows) -> bool:
+        """Doubt is no excuse here: amid a change, a model foresees that it will miss."""
         misses, judged = Misses(self.calibration.usual), _spaced(rows)
-        misses.add(*class_misses(self.probabilities(judged.X), judged.y), judged.y, judged.weights)
+        actual = class_misses(self.probabilities(judged.X), judged.y)[0]
+        misses.add(actual, 0 * actual, judged.y, judged.weights)
         return misses.contradict
 
     def probabilities(self, X: Floats) -> Floats:
