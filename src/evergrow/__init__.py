@@ -1,4 +1,4 @@
-"""Classifiers that grow with new rows, new classes and new columns.
+"""Models that grow with new rows, new classes and new columns.
 
 Names are imported on first use, so that the command line starts without scikit-learn.
 """
@@ -12,13 +12,14 @@ if TYPE_CHECKING:
     from evergrow.sklearn import load
     from evergrow.sklearn.attribute import IALClassifier
     from evergrow.sklearn.elm import ELMClassifier, OSELMClassifier
-    from evergrow.sklearn.growing import GrowingRBFClassifier
+    from evergrow.sklearn.growing import GrowingRBFClassifier, GrowingRBFRegressor
     from evergrow.sklearn.metacognitive import McNNClassifier, PBLMcRBFNClassifier, Thresholds
 
 __all__ = [
     "ELMClassifier",
     "EvergrowError",
     "GrowingRBFClassifier",
+    "GrowingRBFRegressor",
     "IALClassifier",
     "InputError",
     "McNNClassifier",
@@ -34,6 +35,7 @@ _HOMES = {
     "ELMClassifier": "sklearn.elm",
     "EvergrowError": "errors",
     "GrowingRBFClassifier": "sklearn.growing",
+    "GrowingRBFRegressor": "sklearn.growing",
     "IALClassifier": "sklearn.attribute",
     "InputError": "errors",
     "McNNClassifier": "sklearn.metacognitive",

@@ -52,11 +52,12 @@ def test_copies_in_a_table_point_to_their_first_unless_they_recur():
     X[200:], y[200:] = X[:100], y[:100]
     often = np.linspace(100, 199, RECURRING + 1).astype(int)
     X[often], y[often] = 7, 0
-    assert_array_equal(first_copies(X, y), np.r_[:200, :100])
+    assert_array_equal(first_copies(X, y, y), np.r_[:200, :100])
 
 
 def test_twins_by_chance_are_no_copies():
-    assert first_copies(*rows(400, 4)) is None
+    X, y = rows(400, 4)
+    assert first_copies(X, y, y) is None
 
 
 def test_each_old_row_accounts_for_one_new_row_in_any_order():

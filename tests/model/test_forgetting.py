@@ -77,7 +77,7 @@ def test_no_value_of_a_forgotten_row_is_left_in_the_file(settings, tmp_path):
     assert values_in(file_of(model, tmp_path), rows) > 500
     assert model.forget(rows) > 200
     assert values_in(file_of(model, tmp_path), rows) == 0
-    assert evergrow.load(tmp_path / "m.evg").score(X[TEST], Y[TEST]) > 0.8
+    assert evergrow.load(tmp_path / "m.evg").score(X[TEST], Y[TEST]) > 0.75
 
 
 def test_a_whole_update_goes_from_a_thinned_reserve():

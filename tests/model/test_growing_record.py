@@ -59,6 +59,15 @@ def with_every_field_moved():
     return model
 
 
+def regression():
+    """Settled, and then stepping with late labels."""
+    X = overlapping(500)[0]
+    batch = Batch.from_data(X, X.pop("dose").to_numpy())
+    return taught(
+        batch.take(slice(400, None)), table=batch.take(slice(400)), task="regress", label_delay=40
+    )
+
+
 STATES = {
     "empty": taught,
     "one row": lambda: taught(rows(1)),
@@ -67,6 +76,7 @@ STATES = {
     "drifted": lambda: taught(rows(300), rows(150, 300, shift=1)),
     "kept layers and witnesses": with_kept_layers,
     "predict only": lambda: taught(rows(230)).predict_only(),
+    "regression": regression,
     "thinned": lambda: taught(rows(700), max_memory=50_000),
     "every field moved": with_every_field_moved,
 }
@@ -74,7 +84,9 @@ STATES = {
 
 @cache
 def model_in(state):
-    return STATES[state]()
+    model = STATES[state]()
+    model.learner.catch_up()
+    return model
 
 
 def contents(value, path=""):

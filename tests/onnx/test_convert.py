@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -210,7 +211,9 @@ def test_the_reserve_leaves_no_trace(method, tmp_path):
     model = Model.create(method)
     model.learn(Batch.from_data(X, y))
     evergrow.model.save(model, tmp_path / "full")
-    evergrow.model.save(model, tmp_path / "light", predict_only=True)
+    learner = model.learner
+    light = replace(learner, reserve=None) if method == "growing" else learner.without_reserve()
+    evergrow.model.save(replace(model, learner=light), tmp_path / "light")
     assert (tmp_path / "light").stat().st_size < (tmp_path / "full").stat().st_size
     written = [to_onnx(tmp_path / name).SerializeToString() for name in ("full", "light")]
     assert written[0] == written[1]

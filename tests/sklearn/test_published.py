@@ -217,7 +217,7 @@ def test_ctrl_c_in_the_middle_of_growth_leaves_a_usable_model(monkeypatch, tmp_p
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(PBLLearner, "connect", interrupted)
-        model.partial_fit(X[50:], y[50:])
+        model.partial_fit(X[50:110], y[50:110])  # a larger batch would be rolled back
     signal.signal(signal.SIGINT, before)
     assert model.n_neurons_ == size + 1
     model.save(tmp_path / "model")

@@ -71,11 +71,15 @@ def privacy_facts(summary: Mapping[str, Any]) -> dict[str, str]:
     """What a model's file gives away, and what it cost to leave that out."""
     facts = {"training rows": f"{summary['rows_held']:,} in the file"}
     if agreement := summary.get("agreement"):
-        facts["agreement"] = (
-            f"the full model's prediction for {agreement['same_prediction']:.1%} of "
-            f"{counted(agreement['rows'], 'row')}; probabilities differ by "
-            f"{agreement['probability_gap']:.3f} on average"
-        )
+        rows = counted(agreement["rows"], "row")
+        if "prediction_gap" in agreement:
+            said = f"typically {agreement['prediction_gap']:.3g} from the full model, on {rows}"
+        else:
+            said = (
+                f"the full model's prediction for {agreement['same_prediction']:.1%} of {rows}; "
+                f"probabilities differ by {agreement['probability_gap']:.3f} on average"
+            )
+        facts["agreement"] = said
     return facts
 
 

@@ -2,15 +2,22 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from evergrow.arrays import Floats, Ints, Singles
 from evergrow.kernels.jit import kernel
+from evergrow.kernels.numbers import TOLERANCE
 from evergrow.kernels.scoring import SLOTS
 
 UNLIKELY = 1e-3  # a class with less probability adds nothing to the curvature
 # How far a row may move a lasting gain, so that a few wrong labels cannot wreck it; and how much
 # further the first row may.
 STRIDE, FIRST_STRIDE = 0.001, 2.0
+OUTLYING = 6.0  # times the usual error, past which one counts no more
+LEAST_ERROR = 1e-4  # in the learner's units, or beside the spread
+SQUARES = 128  # errors, over which their mean square is taken
 SWEEPS = 2  # of Gauss-Seidel, which is enough for a step that the next row corrects
+MEANS, SLOPES, GAPS, STEPS = range(4)  # lines of scratch
 
 
 class Calibration(NamedTuple):
@@ -18,6 +25,8 @@ class Calibration(NamedTuple):
     judged: Ints  # one number: how many have entered the ring
     by_class: Singles  # the same for each class
     judged_by_class: Ints
+    # For numbers: the recent errors' size beside their spread, and their mean square, or 0.
+    errors: Floats
 
 
 class Mixer(NamedTuple):
@@ -27,6 +36,7 @@ class Mixer(NamedTuple):
     slots: int  # how many of the first it weighs
     memory: float  # what is left of the evidence one row later
     inertia: float  # the curvature that each gain has before any evidence
+    haste: float  # the newest error's share in the recent ones
 
 
 class Mixing(NamedTuple):
@@ -57,49 +67,85 @@ def adjust_gains(
     mixer: Mixer,
     work: Floats,
 ) -> None:
-    """An online Newton step on the log loss, keeping the gains from going negative.
-
-    `work` is scratch of shape (4, slots).
-    """
-    gains, curvature, kept = mixer.gains, mixer.curvature, 1 - (1 - mixer.memory) * min(weight, 1)
-    means, slopes, gaps, steps = range(4)
+    """An online Newton step on the log loss. `work` is scratch of shape (4, slots)."""
     for a in range(SLOTS):
-        work[means, a] = work[steps, a] = 0.0
+        work[MEANS, a] = 0.0
     for c in range(len(chances)):
         if chances[c] > UNLIKELY:
             for a in range(SLOTS):
-                work[means, a] += chances[c] * (outputs[i, a, c] - outputs[i, a, label])
+                work[MEANS, a] += chances[c] * (outputs[i, a, c] - outputs[i, a, label])
     for a in range(SLOTS):
-        work[slopes, a] = -work[means, a]
+        work[SLOPES, a] = -work[MEANS, a]
     # Half the squared gradient and half the Hessian: the first tames a confident mistake.
-    for a in range(SLOTS):
-        half = weight / 2 * work[slopes, a]
-        for b in range(SLOTS):
-            curvature[a, b] = kept * curvature[a, b] + half * work[slopes, b]
+    add_square(mixer.curvature, 1 - (1 - mixer.memory) * min(weight, 1), weight / 2, work[SLOPES])
     for c in range(len(chances)):
         if chances[c] > UNLIKELY:
             for a in range(SLOTS):
-                work[gaps, a] = outputs[i, a, c] - outputs[i, a, label] - work[means, a]
-            for a in range(SLOTS):
-                half = weight / 2 * chances[c] * work[gaps, a]
-                for b in range(SLOTS):
-                    curvature[a, b] += half * work[gaps, b]
+                work[GAPS, a] = outputs[i, a, c] - outputs[i, a, label] - work[MEANS, a]
+            add_square(mixer.curvature, 1.0, weight / 2 * chances[c], work[GAPS])
+    step_gains(weight, mixer, work)
+
+
+@kernel(reorder=False)
+def judge_number(
+    outputs: Singles,
+    i: int,
+    target: float,
+    spread: float,
+    weight: float,
+    mixer: Mixer,
+    work: Floats,
+) -> None:
+    """Note the error, and take the same step on a Gaussian's log loss."""
+    errors, gap = mixer.calibration.errors, target
+    for a in range(SLOTS):
+        gap -= mixer.gains[a] * outputs[i, a, 0]
+    size = abs(gap) / spread
+    note_confidence(np.exp(-size / (TOLERANCE * errors[0])), 0, mixer.calibration)
+    errors[0] += mixer.haste * (min(size, OUTLYING * errors[0]) + LEAST_ERROR - errors[0])
+    variance = errors[1] or spread**2
+    gap = min(max(gap, -OUTLYING * np.sqrt(variance)), OUTLYING * np.sqrt(variance))
+    errors[1] = variance + (gap**2 + LEAST_ERROR**2 - variance) / SQUARES
+    # Evidence from a time of smaller errors would hold the gains back for too long.
+    kept = (1 - (1 - mixer.memory) * min(weight, 1)) * min(variance / errors[1], 1)
+    variance = errors[1]
+    for a in range(SLOTS):
+        work[GAPS, a], work[SLOPES, a] = outputs[i, a, 0], outputs[i, a, 0] * gap / variance
+    share = weight / 2 * (1 + gap**2 / variance) / variance
+    add_square(mixer.curvature, kept, share, work[GAPS])
+    step_gains(weight, mixer, work)
+
+
+@kernel(inline=True, reorder=False)
+def add_square(curvature: Floats, kept: float, share: float, vector: Floats) -> None:
+    for a in range(SLOTS):
+        part = share * vector[a]
+        for b in range(SLOTS):
+            curvature[a, b] = kept * curvature[a, b] + part * vector[b]
+
+
+@kernel(inline=True, reorder=False)
+def step_gains(weight: float, mixer: Mixer, work: Floats) -> None:
+    """Along the slopes in `work`, keeping the gains from going negative."""
+    gains, curvature = mixer.gains, mixer.curvature
+    for a in range(SLOTS):
+        work[STEPS, a] = 0.0
     for _ in range(SWEEPS):
         for a in range(mixer.slots):
             if curvature[a, a]:
-                rest = weight * work[slopes, a] - mixer.inertia * work[steps, a]
+                rest = weight * work[SLOPES, a] - mixer.inertia * work[STEPS, a]
                 for b in range(SLOTS):
-                    rest -= curvature[a, b] * work[steps, b]
-                work[steps, a] = max(
-                    work[steps, a] + rest / (curvature[a, a] + mixer.inertia), -gains[a]
+                    rest -= curvature[a, b] * work[STEPS, b]
+                work[STEPS, a] = max(
+                    work[STEPS, a] + rest / (curvature[a, a] + mixer.inertia), -gains[a]
                 )
     for a in range(mixer.slots):
-        gains[a] += work[steps, a]
+        gains[a] += work[STEPS, a]
 
 
 @kernel(inline=True)
 def note_confidence(confidence: float, label: int, calibration: Calibration) -> None:
-    confidences, judged, by_class, judged_by_class = calibration
+    confidences, judged, by_class, judged_by_class, _ = calibration
     confidences[judged[0] % len(confidences)] = confidence
     judged[0] += 1
     if by_class.shape[1]:

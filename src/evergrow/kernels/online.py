@@ -10,10 +10,28 @@ import numpy as np
 from evergrow.arrays import Floats, Ints, Singles
 from evergrow.kernels import watching
 from evergrow.kernels.jit import kernel
-from evergrow.kernels.mixing import Mixer, Mixing, adjust_gains, follow, note_confidence
-from evergrow.kernels.scoring import BLOCK, FITTED, LASTING, SLOTS, add_outputs, mix, new_outputs
+from evergrow.kernels.mixing import (
+    Mixer,
+    Mixing,
+    adjust_gains,
+    follow,
+    judge_number,
+    note_confidence,
+)
+from evergrow.kernels.numbers import TOLERANCE, Scale, standardised
+from evergrow.kernels.scoring import (
+    BLOCK,
+    FITTED,
+    LASTING,
+    LONG,
+    PRIOR,
+    SLOTS,
+    add_outputs,
+    mix,
+    new_outputs,
+)
 from evergrow.kernels.softmax import to_chances
-from evergrow.kernels.steps import grow_neurons, step_leaves
+from evergrow.kernels.steps import Truth, grow_neurons, step_leaves
 from evergrow.kernels.watching import ROWS, Runs, Tallies, news_in, tally, watch
 
 # Why `learn_rows` stopped.
@@ -21,6 +39,7 @@ DONE, NEW_CLASS, DUE, CHANGE, BEHIND = range(5)
 
 HEAVIEST = 20.0  # times the mean: a heavier row would throw the steps and gains off
 BEHIND_SHARE = 1 / 128  # of the rows: the most mistakes that a young class must wait for
+WILD_SHARE = 1 / 8  # of a call for a fit, which a wild target makes
 FITTED_SLOTS = (np.arange(SLOTS) < FITTED).astype(np.float64)
 
 
@@ -36,6 +55,13 @@ class Steppers(NamedTuple):
     base_gains: Floats  # of the fitted slots, in the scores that steps correct
 
 
+class Numbers(NamedTuple):
+    """For a regression. The `spread` gives the logarithm of each row's usual error."""
+
+    scale: Scale
+    spread: Layers
+
+
 class Store(NamedTuple):
     """The reserve's arrays, with room at the end."""
 
@@ -44,6 +70,7 @@ class Store(NamedTuple):
     arrivals: Ints
     weights: Floats
     misses: Singles
+    targets: Floats  # (rows, 1) in a regression, and else (rows, 0)
     size: Ints  # one number
     total_weight: Floats  # one number, of every row so far
 
@@ -59,6 +86,7 @@ class Patience(NamedTuple):
 class Stream(NamedTuple):
     layers: Layers
     steppers: Steppers
+    numbers: Numbers
     witness: Layers  # as they were some rows ago; they judge the lasting gains of late labels
     witness_from: int  # the row; below 0 where the live layers do that
     mixing: Mixing
@@ -73,8 +101,19 @@ class Stream(NamedTuple):
 
 
 @kernel(reorder=False)
+def truth_of(y: Ints, targets: Floats, first: int, weights: Singles, numbers: Numbers) -> Truth:
+    """For the block that has these weights. A wild target's become 0."""
+    end = first + weights.shape[1]
+    values = standardised(targets[first:end], numbers.scale)
+    for i in range(len(values)):
+        if np.isnan(values[i]):
+            weights[0, i] = weights[1, i] = 0
+    return Truth(y[first:end], values, np.exp(float(numbers.spread.prior[0])))
+
+
+@kernel(reorder=False)
 def answer_and_step(
-    X: Floats, first: int, y: Ints, weights: Singles, layers: Layers, steppers: Steppers
+    X: Floats, first: int, truth: Truth, weights: Singles, layers: Layers, steppers: Steppers
 ) -> tuple[Singles, Singles, Ints]:
     """A block's outputs before each row's step, its base scores, and what the steps did.
 
@@ -88,10 +127,10 @@ def answer_and_step(
         mix(outputs, i, steppers.base_gains, base[i])
     for neurons in steppers.gaussians:
         own = weights[int(neurons[0].slot >= LASTING)]
-        grow_neurons(X, first, y, own, base, neurons, outputs, actions)
+        grow_neurons(X, first, truth, own, base, neurons, outputs, actions)
     for trees in steppers.forests:
         own = weights[int(trees[0].slot >= LASTING)]
-        step_leaves(X, first, y, own, base, trees, outputs, actions)
+        step_leaves(X, first, truth, own, base, trees, outputs, actions)
     return outputs, base, actions
 
 
@@ -99,11 +138,13 @@ def answer_and_step(
 def replay_rows(
     X: Floats,
     y: Ints,
+    targets: Floats,
     row_weights: Floats,
     rows: int,
     runs: Runs,
     layers: Layers,
     steppers: Steppers,
+    numbers: Numbers,
 ) -> None:
     """Only step on rows, which were last of so many `rows`."""
     for first in range(0, len(y), BLOCK):
@@ -111,30 +152,43 @@ def replay_rows(
         for i in range(weights.shape[1]):
             weights[1, i] = min(row_weights[first + i], HEAVIEST)
             weights[0, i] = weights[1, i] * news_in(y[first + i], rows + first + i, runs)
-        answer_and_step(X, first, y, weights, layers, steppers)
+        truth = truth_of(y, targets, first, weights, numbers)
+        answer_and_step(X, first, truth, weights, layers, steppers)
 
 
 @kernel(reorder=False)
 def judge(
     outputs: Singles,
     i: int,
-    label: int,
+    truth: Truth,
+    spread: float,
     weight: float,
     counted: bool,
     mixer: Mixer,
     chances: Singles,
     work: Floats,
 ) -> None:
+    if len(truth.targets):
+        if weight:
+            judge_number(outputs, i, truth.targets[i], spread, weight, mixer, work)
+        return
     mix(outputs, i, mixer.gains, chances)
     to_chances(chances)
     if counted:
-        note_confidence(chances[label], label, mixer.calibration)
-    adjust_gains(outputs, i, label, chances, weight, mixer, work)
+        note_confidence(chances[truth.y[i]], truth.y[i], mixer.calibration)
+    adjust_gains(outputs, i, truth.y[i], chances, weight, mixer, work)
 
 
 @kernel(reorder=False)
 def learn_block(
-    X: Floats, first: int, rows: int, y: Ints, given: Floats, stream: Stream, answers: Ints
+    X: Floats,
+    first: int,
+    rows: int,
+    y: Ints,
+    targets: Floats,
+    given: Floats,
+    stream: Stream,
+    answers: Floats,
 ) -> None:
     store, counts, patience = stream.store, stream.tallies.counts, stream.patience
     prior, mixing = stream.layers.prior, stream.mixing
@@ -146,6 +200,8 @@ def learn_block(
         for j in range(X.shape[1]):
             store.rows[place, j] = X[first + i, j]
         store.labels[place], store.arrivals[place], store.weights[place] = label, now, weight
+        if len(targets):
+            store.targets[place, 0] = targets[first + i]
         store.total_weight[0] += weight
         weight *= stream.class_weights[label] * (now + 1) / store.total_weight[0]
         known[i] = stream.runs.class_counts[label] > 0
@@ -154,7 +210,15 @@ def learn_block(
         weights[1, i] = min(weight, HEAVIEST)
         weights[0, i] = weights[1, i] * news[i]
 
-    outputs, base, actions = answer_and_step(X, first, y, weights, stream.layers, stream.steppers)
+    scale, spread = stream.numbers
+    truth = truth_of(y, targets, first, weights, stream.numbers)
+    outputs, base, actions = answer_and_step(
+        X, first, truth, weights, stream.layers, stream.steppers
+    )
+    spreads = outputs
+    if len(targets):
+        spreads = new_outputs(rows, spread.prior)
+        add_outputs(X, first, spread.gaussians, spread.forests, np.ones(SLOTS), spreads)
     witnessed, witness = outputs, stream.witness
     if 0 <= stream.witness_from < counts[ROWS] + rows:
         witnessed = new_outputs(rows, witness.prior)
@@ -164,33 +228,49 @@ def learn_block(
     for i in range(rows):
         label, now, weight = y[first + i], counts[ROWS], weights[1, i]
         mix(outputs, i, mixing.gains, chances)
-        answers[first + i] = chances[: len(prior) - (not known[i])].argmax() if now else -1
-        judge(outputs, i, label, weight, known[i], mixing.next_row, chances, work)
+        if len(targets):
+            answers[first + i] = scale.centre + scale.unit * chances[0] if now else np.nan
+            usual = np.exp(float(spreads[i, PRIOR, 0] + spreads[i, LONG, 0]))
+        else:
+            answers[first + i] = chances[: len(prior) - (not known[i])].argmax() if now else -1
+            usual = 1.0
+        judge(outputs, i, truth, usual, weight, known[i], mixing.next_row, chances, work)
         if now >= stream.witness_from:
             share = news[i] if stream.witness_from < 0 else 1.0
             counted = known[i] and share > 0.5
-            judge(witnessed, i, label, weight * share, counted, mixing.lasting, chances, work)
+            judge(
+                witnessed, i, truth, usual, weight * share, counted, mixing.lasting, chances, work
+            )
         follow(mixing, now)
 
-        for c in range(len(prior)):
-            chances[c] = base[i, c]
-        wrong = to_chances(chances) != label
-        store.misses[store.size[0]] = 1 - chances[label]
+        if len(targets):
+            wild = np.isnan(truth.targets[i])
+            gap = np.inf if wild else abs(truth.targets[i] - base[i, 0])
+            # To a squared error all rows are alike, so a sample should favour none.
+            miss, hardness = 1 - np.exp(-gap / (TOLERANCE * usual)), 1.0
+            patience.unlearned[0] += wild * WILD_SHARE
+        else:
+            for c in range(len(prior)):
+                chances[c] = base[i, c]
+            if to_chances(chances) != label and young[i]:
+                patience.unlearned[0] += 1 / (
+                    min(patience.fitted_counts[label], BEHIND_SHARE * now) + 2
+                )
+            miss = hardness = 1 - chances[label]
+        store.misses[store.size[0]] = hardness
         store.size[0] += 1
-        watch(1 - chances[label], news[i], now, stream.watched)
-        if wrong and young[i]:
-            patience.unlearned[0] += 1 / (
-                min(patience.fitted_counts[label], BEHIND_SHARE * now) + 2
-            )
-
-        tally(answers[first + i] == label, actions[i], stream.tallies)
+        watch(miss, news[i], now, stream.watched)
+        tally(not len(targets) and answers[first + i] == label, actions[i], stream.tallies)
 
 
 @kernel(reorder=False)
-def learn_rows(X: Floats, y: Ints, given: Floats, boxed: Any, answers: Ints) -> tuple[int, int]:
+def learn_rows(
+    X: Floats, y: Ints, targets: Floats, given: Floats, boxed: Any, answers: Floats
+) -> tuple[int, int]:
     """How many rows were learned, and why no more. `boxed` is a typed list of one `Stream`.
 
-    `given` holds the rows' weights, or is empty. A new class must come first in its call.
+    `given` holds the rows' weights, and `targets` a regression's numbers; either may be empty. A
+    new class must come first in its call. An answer is a class's code, or a number.
     """
     stream = boxed[0]
     counts, patience, done = stream.tallies.counts, stream.patience, 0
@@ -201,7 +281,7 @@ def learn_rows(X: Floats, y: Ints, given: Floats, boxed: Any, answers: Ints) -> 
             rows = i if y[done + i] >= len(stream.layers.prior) else rows
         if not rows:
             return done, NEW_CLASS
-        learn_block(X, done, rows, y, given, stream, answers)
+        learn_block(X, done, rows, y, targets, given, stream, answers)
         done, now = done + rows, now + rows
         if now % BLOCK == 0 and stream.watched[watching.EVIDENCE] >= stream.evidence:
             return done, CHANGE

@@ -16,6 +16,8 @@ from evergrow.kernels.tiles import TILE, Gaussians, add_neurons, store_quad, til
 
 FAINT = 1e-6  # a faded gain is then multiplied into the weights, and starts again from 1
 NEAREST = 1e-4  # a squared distance, which bounds how narrow a neuron may be
+CURVATURE = 0.25  # the log loss's at most, which a number's error is scaled by to step alike
+LARGEST_GAP = 16.0  # usual errors
 
 # What the steps did with a row, as flags.
 STEPPED, GREW_SLOW, GREW_FAST, REPLACED_SLOW = 1, 2, 4, 8
@@ -34,14 +36,35 @@ class Pace(NamedTuple):
     sharpness: float = 0.0  # the least, for Gaussians
 
 
+class Truth(NamedTuple):
+    """Of a block's rows. Only a regression has `targets`, and `noise`: the usual error."""
+
+    y: Ints
+    targets: Singles
+    noise: float
+
+
 @kernel(inline=True, reorder=False)
 def fill_residuals(
-    outputs: Singles, i: int, slot: int, base: Singles, label: int, pace: Pace, out: Singles
+    outputs: Singles,
+    i: int,
+    slot: int,
+    base: Singles,
+    truth: Truth,
+    weight: float,
+    pace: Pace,
+    out: Singles,
 ) -> float:
-    """Returns the size of the row's residuals."""
+    """Returns the size of the row's residuals, between 0 and 1."""
     for c in range(len(out)):
         prior = outputs[i, PRIOR, c]
         out[c] = prior + np.float32(pace.lean) * (base[i, c] - prior) + outputs[i, slot, c]
+    if len(truth.targets):
+        gap, most = truth.targets[i] - out[0], LARGEST_GAP * truth.noise
+        # Unlike a probability's, this residual has no bound, so a heavy row could overshoot.
+        out[0] = min(max(gap, -most), most) * min(CURVATURE, 1 / (pace.rate * weight))
+        return float(1 - np.exp(-abs(gap) / (2 * truth.noise))) if weight else 0.0
+    label = truth.y[i]
     to_chances(out)
     for c in range(len(out)):
         out[c] = -out[c]
@@ -64,7 +87,7 @@ def fade(gain: Floats, weights: Singles, fading: float) -> None:
 def step_leaves(
     X: Floats,
     first: int,
-    y: Ints,
+    truth: Truth,
     weights: Singles,
     base: Singles,
     stepper: tuple[Trees, Pace, Singles],
@@ -77,7 +100,7 @@ def step_leaves(
     places, residuals = find_leaves(X, first, len(outputs), trees), np.empty(classes, np.float32)
     for i in range(len(outputs)):
         add_leaves(places, i, trees, outputs, (i * SLOTS + trees.slot) * outputs.shape[2])
-        size = fill_residuals(outputs, i, trees.slot, base, y[first + i], pace, residuals)
+        size = fill_residuals(outputs, i, trees.slot, base, truth, weights[i], pace, residuals)
         if pace.fading < 1:
             fade(trees.gain, trees.leaves, pace.fading)
         if size * weights[i] < pace.surprise:
@@ -113,7 +136,7 @@ def nearest_rival(Z: Singles, i: int, label: int, layer: Gaussians) -> float:
 def grow_neurons(
     X: Floats,
     first: int,
-    y: Ints,
+    truth: Truth,
     weights: Singles,
     base: Singles,
     stepper: tuple[Gaussians, Pace],
@@ -122,22 +145,24 @@ def grow_neurons(
 ) -> None:
     """Put a neuron on each surprising row, with its residuals as weights.
 
-    As in PBL-McRBFN, it reaches about as far as the nearest neuron of another class.
+    As in PBL-McRBFN, it reaches about as far as the nearest neuron of another class. In a
+    regression, that is any neuron.
     """
     layer, pace = stepper
     Z, sums = points_of(X, first, len(outputs), layer)
     residuals, room = np.empty(base.shape[1], np.float32), len(layer.centres)
     for i in range(len(outputs)):
-        label = y[first + i]
+        label = truth.y[i]
         add_neurons(Z, i, i + 1, layer, sums, outputs)
-        size = fill_residuals(outputs, i, layer.slot, base, label, pace, residuals)
+        size = fill_residuals(outputs, i, layer.slot, base, truth, weights[i], pace, residuals)
         if pace.fading < 1:
             fade(layer.gain, layer.weights, pace.fading)
         if size * weights[i] < pace.surprise:
             continue
         place, sharpness = layer.grown[0] % room, pace.sharpness
         if pace.focus:
-            sharpness = max(pace.focus / (nearest_rival(Z, i, label, layer) + NEAREST), sharpness)
+            rival = nearest_rival(Z, i, -1 if len(truth.targets) else label, layer)
+            sharpness = max(pace.focus / (rival + NEAREST), sharpness)
         tile, lane, rate = place // TILE, place % TILE, pace.rate * weights[i] / layer.gain[0]
         for j in range(layer.centres.shape[1]):
             layer.centres[place, j] = X[first + i, j]

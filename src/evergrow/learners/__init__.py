@@ -8,6 +8,7 @@ from evergrow.learners.base import Learner
 DEFAULT_METHOD = "growing"
 
 # What the default learner may grow. They are here so that --help can list them without Numba.
+CLASSIFY, REGRESS = TASKS = ("classify", "regress")
 UNITS = ("auto", "gaussians", "trees")
 
 # Imported on first use, so that a command pays only for the method that it runs.

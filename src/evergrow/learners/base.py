@@ -3,6 +3,7 @@
 `X` is a C-ordered float64 matrix of raw values. NaN is a missing cell and nothing is infinite. A
 categorical column holds codes 0, 1, ... in any order; an unknown category is a
 code that no learned row had. `y` holds int64 class codes 0, 1, ... in order of first appearance.
+For a regression it holds finite float64 targets, and the scores are one column of predictions.
 `weights` is None, which stands for 1 in each row, or a C-ordered float64 vector of positive numbers
 small enough that sums stay finite. Only their ratios matter. Learners write to none of the three.
 """
@@ -14,14 +15,16 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Protocol, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evergrow.arrays import Bools, Floats, Ints
 from evergrow.errors import UnsupportedError
 from evergrow.learners.memory import count_bytes
 from evergrow.learners.verdict import Usual
 
+Labels = NDArray[Any]
 # Batches of (X, y, weights) that can be iterated more than once, such as a list or a file on disk.
-Rows = Iterable[tuple[Floats, Ints, Floats | None]]
+Rows = Iterable[tuple[Floats, Labels, Floats | None]]
 
 NO_ANSWER = -1
 
@@ -74,7 +77,7 @@ class Learner(ABC):
         """Learn a whole table, starting empty, and settle."""
 
     @abstractmethod
-    def learn(self, X: Floats, y: Ints, weights: Floats | None = None) -> None:
+    def learn(self, X: Floats, y: Labels, weights: Floats | None = None) -> None:
         """Learn more rows, in order. A batch method raises `UnsupportedError`."""
 
     @abstractmethod
@@ -85,7 +88,7 @@ class Learner(ABC):
     def probabilities(self, X: Floats) -> Floats:
         """Shape (rows, n_classes), in the same order within a row as the scores."""
 
-    def test_then_train(self, X: Floats, y: Ints, weights: Floats | None = None) -> Ints:
+    def test_then_train(self, X: Floats, y: Labels, weights: Floats | None = None) -> Labels:
         """Each row's predicted code before it is learned; `NO_ANSWER` while the model is empty."""
         answers = np.full(len(y), NO_ANSWER)
         for i in range(len(y)):
@@ -108,7 +111,7 @@ class Learner(ABC):
         Rows since the last time that repeat earlier ones may be dropped, unless `keep_copies`.
         """
 
-    def copies(self, hashes: Ints, y: Ints) -> Bools:
+    def copies(self, hashes: Ints, y: Labels) -> Bools:
         """Which rows, given by their `row_hashes`, it can tell that it has learned already."""
         return np.zeros(len(y), np.bool_)
 

@@ -1,5 +1,7 @@
 """Telling rows that were given again from rows that merely look alike."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -32,7 +34,8 @@ def row_hashes(X: Floats, shuffler: np.random.Generator | None = None) -> Ints:
     return _scrambled(hashes - _bits(np.full(X.shape[1], np.nan)) @ salts)
 
 
-def with_labels(hashes: Ints, y: Ints) -> Ints:
+def with_labels(hashes: Ints, y: NDArray[Any]) -> Ints:
+    y = row_hashes(y[:, None]) if y.dtype.kind == "f" else y
     return _scrambled(hashes.view(np.uint64) + y.astype(np.uint64))
 
 
@@ -59,15 +62,16 @@ def occurrence(hashes: Ints) -> Ints:
     return before
 
 
-def first_copies(X: Floats, y: Ints) -> Ints | None:
+def first_copies(X: Floats, labels: NDArray[Any], y: Ints) -> Ints | None:
     """For each row of a table, the first of which it is a copy, or itself. None if none is one.
 
-    Where twins come by themselves, they are no copies: later rows will be twins too.
+    Where twins come by themselves, they are no copies: later rows will be twins too. That is
+    judged in each class of `y`.
     """
     hashes = row_hashes(X)
     if (np.diff(np.sort(hashes)) != 0).all():
         return None
-    _, firsts, groups, sizes = np.unique(with_labels(hashes, y), True, True, True)
+    _, firsts, groups, sizes = np.unique(with_labels(hashes, labels), True, True, True)
     twinned = (sizes[groups] > 1) & (sizes[groups] <= RECURRING)
     twinned &= (np.bincount(y, twinned) > COPIED * np.bincount(y))[y]
     if not twinned.any():
@@ -82,7 +86,7 @@ def first_copies(X: Floats, y: Ints) -> Ints | None:
     )
 
 
-def copies_among(hashes: Ints, y: Ints, old_hashes: Ints, old_y: Ints) -> Bools:
+def copies_among(hashes: Ints, y: NDArray[Any], old_hashes: Ints, old_y: NDArray[Any]) -> Bools:
     """Which of some new rows repeat old ones, each old row once.
 
     None does if the twins are about as many as those among the old rows themselves, or if their

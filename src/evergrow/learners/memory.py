@@ -9,7 +9,7 @@ UPDATES_BYTES = 2**17
 
 def room_for_updates(max_memory: int | None) -> int:
     """The bytes that a model's history of updates may take: a few hundred, where memory allows."""
-    return UPDATES_BYTES if max_memory is None else min(UPDATES_BYTES, max_memory // 32)
+    return UPDATES_BYTES if max_memory is None else min(UPDATES_BYTES, max_memory // 64)
 
 
 def count_bytes(value: Any) -> int:

@@ -121,6 +121,30 @@ class Classes:
             resolved.append(spelled[text])
         return resolved
 
+    def match(self, labels: NDArray[Any], from_file: bool, label_case: LabelCase) -> NDArray[Any]:
+        """Labels as they would be answered, with None for a missing one."""
+        distinct, indices = distinct_labels(labels)
+        return self.present(self.resolve(distinct, from_file, label_case), indices, from_file)
+
+    def to_learn(self, labels: NDArray[Any], codes: Ints) -> NDArray[Any]:
+        """What a learner is given for labels that have these codes."""
+        return codes
+
+    def one_to_learn(self, label: Any, code: int) -> NDArray[Any]:
+        return np.array([code])
+
+    def decided(self, scores: Floats) -> NDArray[Any]:
+        """The like of that, from a learner's scores."""
+        codes: Ints = scores.argmax(1)
+        return codes
+
+    def answered(self, decisions: NDArray[Any]) -> NDArray[Any]:
+        """And that as the user's labels."""
+        return pick(self.by_code, decisions)
+
+    def unanswered(self, rows: int) -> NDArray[Any]:
+        return np.full(rows, -1)
+
     def present(self, resolved: list[Any], indices: Ints, from_file: bool) -> NDArray[Any]:
         """Resolved labels, picked by `indices`, in the types that predictions have."""
         if self.from_file if len(self.order) else from_file:

@@ -10,19 +10,17 @@ import numpy as np
 
 from evergrow.arrays import Bools, Floats, Ints
 from evergrow.errors import InputError, UnsupportedError
+from evergrow.learners.base import Labels
 from evergrow.learners.copies import RECURRING, among, count_in, occurrence, row_hashes, with_labels
 from evergrow.learners.growing.learner import GrowingLearner
 from evergrow.learners.growing.rebuilding import without
 from evergrow.learners.growing.reserve import Rows
 from evergrow.model.batch import Batch
 from evergrow.model.classes import Classes
-from evergrow.model.lesson import encode_labels
 from evergrow.model.schema import Schema
 
 if TYPE_CHECKING:
     from evergrow.model.model import Model
-
-UNLABELLED = -1
 
 
 @dataclass(frozen=True)
@@ -76,7 +74,10 @@ def find(model: "Model", batches: Iterable[Batch]) -> Found:
         for hashes, (_, places) in zip(given, views, strict=True):
             theirs, ours = hashes[~known], hashes_held[places]
             if by_label:
-                theirs, ours = with_labels(theirs, y[~known]), with_labels(ours, held.y[places])
+                theirs, ours = (
+                    with_labels(theirs, y[~known]),
+                    with_labels(ours, held.labels[places]),
+                )
             near = np.flatnonzero(among(ours, theirs) & ~gone[places])[::-1]  # newest first
             ours = ours[near]
             few = count_in(ours, ours) <= RECURRING
@@ -94,7 +95,8 @@ def rebuilt(model: "Model", gone: Ints) -> "Model":
     learner, fresh = new.learner, model.empty_copy()
     if learner.n_classes:
         fresh.learner, fresh.counts = learner, learner.class_counts.tolist()
-        fresh.labels = _only(model.labels, new.classes.tolist())
+        if not model.regression:
+            fresh.labels = _only(model.labels, new.classes.tolist())
         schema = model.schema.keeping(new.columns[model.schema.slots])
         fresh._change_schema(_in_use(schema, learner.held().X))
     fresh.rows_skipped = model.rows_skipped
@@ -122,12 +124,13 @@ def _views(held: Rows, spans: Iterable[range]) -> list[tuple[Bools, Ints]]:
     ]
 
 
-def _codes(model: "Model", batch: Batch) -> Ints:
+def _codes(model: "Model", batch: Batch) -> Labels:
     """Labels only choose between twins, so any that cannot be read are passed over."""
     if batch.labels is not None:
         with suppress(InputError):
-            return encode_labels(replace(batch, weights=None), model.labels, "merge")[1]
-    return np.full(len(batch), UNLABELLED)
+            codes = model.labels.encode(batch.labels, batch.from_file, "merge")[1]
+            return model.labels.to_learn(batch.labels, codes)
+    return model.labels.unanswered(len(batch))
 
 
 def _only(labels: Classes, keep: list[bool]) -> Classes:

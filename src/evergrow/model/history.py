@@ -9,7 +9,11 @@ from typing import Any, Self
 from evergrow.errors import InputError
 
 MOST_NAMES, LONGEST_NAME = 20, 80
-LEADING_SCORES = {"accuracy": ("accuracy", ".1%"), "log_loss": ("log loss", ".3f")}
+LEADING_SCORES = {
+    "accuracy": ("accuracy", ".1%"),
+    "log_loss": ("log loss", ".3f"),
+    "mae": ("mean error", ".4g"),
+}
 
 Scores = dict[str, float | None]
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from evergrow.arrays import Bools, Floats, Ints
 from evergrow.errors import InputError
+from evergrow.learners.base import Labels
 from evergrow.model.batch import Batch
 from evergrow.model.cells import first_rows, text_bytes
 from evergrow.model.classes import Classes, LabelCase
@@ -55,18 +56,27 @@ class Lesson:
     crowded: int | None = None  # the first row of the original batch whose category has no room
     dated: int | None = None  # the first one, after others, that makes a column one of dates
 
-    def pieces(self, cuts: Ints | None = None) -> Iterator[tuple[int, Floats, Ints, Floats | None]]:
-        """The first row, matrix, codes and weights of each run of rows between cuts."""
-        weights = self.batch.weights
+    @property
+    def y(self) -> Labels:
+        """What the learner is given."""
+        if not len(self.codes) or self.batch.labels is None:
+            return self.codes
+        return self.classes.to_learn(self.batch.labels, self.codes)
+
+    def pieces(
+        self, cuts: Ints | None = None
+    ) -> Iterator[tuple[int, Floats, Labels, Floats | None]]:
+        """The first row, matrix, labels and weights of each run of rows between cuts."""
+        weights, y = self.batch.weights, self.y
         edges = sorted({0, len(self.codes), *(() if cuts is None else cuts.tolist())})
         for start, stop in pairwise(edges):
             if self.X is not None:
                 run = slice(start, stop)
-                yield start, self.X[run], self.codes[run], None if weights is None else weights[run]
+                yield start, self.X[run], y[run], None if weights is None else weights[run]
                 continue
             for block in self.batch.take(slice(start, stop)).blocks():
-                codes = self.codes[start : start + len(block)]
-                yield start, self.schema.encode(block, self.match), codes, block.weights
+                some = y[start : start + len(block)]
+                yield start, self.schema.encode(block, self.match), some, block.weights
                 start += len(block)
 
 

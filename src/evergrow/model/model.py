@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from evergrow.arrays import Bools, Floats, Ints
+from evergrow.arrays import Bools, Floats
 from evergrow.errors import EvergrowError, InputError, UnsupportedError
 from evergrow.learners import DEFAULT_METHOD
-from evergrow.learners.base import NO_ANSWER
+from evergrow.learners.base import Labels
 from evergrow.model.batch import Batch
 from evergrow.model.cells import shown
-from evergrow.model.classes import Classes, LabelCase, distinct_labels, pick
+from evergrow.model.classes import Classes, LabelCase, distinct_labels
 from evergrow.model.growth import Growth
 from evergrow.model.history import History, Source, beside_expected
 from evergrow.model.inputs import read_labels
@@ -26,7 +26,7 @@ from evergrow.model.predictor import IMPORTANCES, Predictor
 from evergrow.model.room import make_room
 from evergrow.model.row_weights import read_weight
 from evergrow.model.schema import Schema, renamed
-from evergrow.model.settings import ClassWeight, new_learner, read_weights
+from evergrow.model.settings import ClassWeight, is_regression, new_learner, read_weights
 from evergrow.model.table import Encoded, Table, UnsettledError, surveyed
 from evergrow.model.updating import CONTRADICTS, SEEN_BEFORE, Inspection, Outcome
 
@@ -57,6 +57,8 @@ class Model(Predictor):
         """An empty model. `settings` are the fields of the method's settings class."""
         weights = read_weights(class_weight)
         learner = new_learner(method, weights is None and class_weight is not None, settings)
+        if weights and is_regression(learner):
+            raise InputError("a regression has no classes to weigh")
         return cls(learner, weights=weights, label_case=label_case)
 
     def empty_copy(self) -> "Model":
@@ -109,7 +111,7 @@ class Model(Predictor):
         labels = self._declaring(classes)
         if row := self._familiar_row(batch, labels):
             self.learner.learn(*row)
-            self._count(row[0], row[1].item())
+            self._count(*row[:2])
             return ONE_ROW
         return reduce(Changes.then, self._in_turn(batch, labels, confirm_columns, self._learn))
 
@@ -120,25 +122,29 @@ class Model(Predictor):
         if type(weight) is not float or weight != 1.0:
             weight = read_weight(weight)
             weights = np.array([weight])
-        if code is None or not weight or (X := self.schema.encode_row(row)) is None:
+        if (
+            code is None
+            or not (weight and self.counts)
+            or (X := self.schema.encode_row(row)) is None
+        ):
             batch = Batch.from_row(row, label, any_keys=True)
             batch.weights = weights
             self.learn(batch)
         else:
-            self.learner.learn(X, np.array([code]), weights)
-            self._count(X, code)
+            self.learner.learn(X, y := self.labels.one_to_learn(label, code), weights)
+            self._count(X, y)
 
     def test_then_train(
         self, batch: Batch, *, classes: Any = None, confirm_columns: bool = False
     ) -> NDArray[Any]:
-        """Each row's prediction, made before its label is learned; None from an empty model."""
+        """Each row's prediction from before its label; None or NaN from an empty model."""
         labels = self._declaring(classes)
         if row := self._familiar_row(batch, labels):
             answers = self.learner.test_then_train(*row)
-            self._count(row[0], row[1].item())
-            return pick(labels.by_code, answers)
+            self._count(*row[:2])
+            return labels.answered(answers)
         parts = self._in_turn(batch, labels, confirm_columns, self._test_then_train, asks=True)
-        return pick(self.labels.by_code, np.concatenate(parts))
+        return self.labels.answered(np.concatenate(parts))
 
     @contextmanager
     def answering_next_row(self) -> Iterator[None]:
@@ -308,8 +314,8 @@ class Model(Predictor):
                 self.schema = self.schema.having_learned(X)
         return lesson.changes
 
-    def _test_then_train(self, batch: Batch, lesson: Lesson) -> Ints:
-        answers = np.full(len(batch), NO_ANSWER)
+    def _test_then_train(self, batch: Batch, lesson: Lesson) -> Labels:
+        answers = self.labels.unanswered(len(batch))
         taught, asked = np.flatnonzero(lesson.labelled), np.flatnonzero(~lesson.labelled)
         questions = batch.take(asked)
         # A row that teaches nothing is answered once the rows before it are learned.
@@ -331,18 +337,19 @@ class Model(Predictor):
             answer(len(taught))
         return answers
 
-    def _count(self, X: Floats, code: int) -> None:
+    def _count(self, X: Floats, y: Labels) -> None:
         """Take note of one row that was learned."""
-        self.counts[code] += 1
+        self.counts[y.item() if len(self.counts) > 1 else 0] += 1
         if self.schema.cycles:
             self.schema = self.schema.having_learned(X)
 
-    def _codes_in_turn(self, questions: Batch, labelled: Bools) -> Ints:
+    def _codes_in_turn(self, questions: Batch, labelled: Bools) -> Labels:
         """Predicted codes for rows that are not learned. Those with a label are next rows."""
-        codes: Ints = self._ask("scores", questions, True).argmax(1)
+        codes = self.labels.decided(self._ask("scores", questions, True))
         if labelled.any():
             with self.answering_next_row():
-                codes[labelled] = self._ask("scores", questions.take(labelled), True).argmax(1)
+                scores = self._ask("scores", questions.take(labelled), True)
+            codes[labelled] = self.labels.decided(scores)
         return codes
 
     def _familiar_row(self, batch: Batch, labels: Classes) -> Encoded | None:
@@ -350,7 +357,7 @@ class Model(Predictor):
         given, schema = batch.labels, self.schema
         if given is None or len(given) != 1 or labels is not self.labels or batch.sparse:
             return None
-        if (code := labels.code_of(given.item())) is None:
+        if (code := labels.code_of(given.item())) is None or not self.counts:
             return None
         if batch.weights is not None and not batch.weights.item():
             return None
@@ -364,7 +371,7 @@ class Model(Predictor):
         X = schema.encode(batch, match)
         if batch.names and (self._recent is None or self._recent[1] is not match):
             self._remember(batch.names, match)
-        return X, np.array([code]), batch.weights
+        return X, labels.one_to_learn(given.item(), code), batch.weights
 
     def _prepare(
         self, batch: Batch, labels: Classes, confirm_columns: bool, in_turn: bool = True
@@ -409,7 +416,7 @@ class Model(Predictor):
         if self.weights is not None and len(labels) > len(self.labels):
             weights = self._weights_for(labels)
             self.learner.weigh_classes(np.array([weights.get(c, 1.0) for c in labels.learned]))
-        counts = np.bincount(lesson.codes, minlength=len(labels))
+        counts = np.bincount(lesson.codes, minlength=len(self.counts))
         counts[: len(self.counts)] += np.array(self.counts, np.int64)
         self.schema, self.labels, self.counts = schema, labels, counts.tolist()
         self.rows_skipped += lesson.changes.skipped

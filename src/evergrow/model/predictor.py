@@ -9,19 +9,21 @@ from numpy.typing import NDArray
 
 from evergrow.arrays import Bools, Floats, Ints
 from evergrow.errors import InputError
+from evergrow.learners import CLASSIFY, REGRESS
 from evergrow.learners.base import Answerer, Learner
 from evergrow.learners.memory import room_for_updates
 from evergrow.model.batch import Batch
-from evergrow.model.classes import Classes, LabelCase, distinct_labels
+from evergrow.model.classes import Classes, LabelCase
 from evergrow.model.explanation import Explanation
 from evergrow.model.format.methods import read_learner, write_learner
 from evergrow.model.history import History
 from evergrow.model.limits import BLOCK_CELLS, MAX_CATEGORY_BYTES, MAX_SIMILAR_ROWS
 from evergrow.model.matching import Match, refuse_absent
+from evergrow.model.numbers import Numbers
 from evergrow.model.readers import ANYONE, Readers
 from evergrow.model.row_weights import ROW_WEIGHT
 from evergrow.model.schema import Schema
-from evergrow.model.settings import ClassWeight
+from evergrow.model.settings import ClassWeight, is_regression
 
 WEIGHT_NOTE = "weight_column"
 IMPORTANCES = "importances"  # attached to a model that is saved without the rows to find them
@@ -56,6 +58,8 @@ class Predictor:
         cap = getattr(self.settings, "max_memory", None)
         budget = MAX_CATEGORY_BYTES if cap is None else min(MAX_CATEGORY_BYTES, int(cap) // 4)
         self.schema = replace(self.schema, budget=budget)
+        if self.regression:
+            self.labels = Numbers()
         # The names of the last batch learned and their match, since a stream repeats them.
         self._recent: tuple[tuple[str, ...], Match] | None = None
 
@@ -74,6 +78,14 @@ class Predictor:
     @property
     def settings(self) -> Any:
         return self.learner.settings  # type: ignore[attr-defined]
+
+    @property
+    def regression(self) -> bool:
+        return is_regression(self.learner)
+
+    @property
+    def task(self) -> str:
+        return REGRESS if self.regression else CLASSIFY
 
     @property
     def class_weight(self) -> ClassWeight:
@@ -120,23 +132,28 @@ class Predictor:
         )
 
     def predict(self, batch: Batch, allow_absent: bool = False) -> NDArray[Any]:
-        """Each row's label. `allow_absent` treats a column that the batch lacks as missing."""
+        """Each row's label or number. With `allow_absent`, a column that is lacking is missing."""
         step = BLOCK_CELLS // max(len(self.counts), 1)
         if len(batch) <= step:
-            codes: Ints = self._ask("scores", batch, allow_absent).argmax(1)
+            decisions = self.labels.decided(self._ask("scores", batch, allow_absent))
         else:  # the scores of all rows at once may not fit in memory
             match, ask = self._match_to_predict(batch, allow_absent), self._ability("scores")
             tables = (self._to_answer(block, match) for block in batch.blocks())
             pieces = (X[start : start + step] for X in tables for start in range(0, len(X), step))
-            codes = np.concatenate([ask(X).argmax(1) for X in pieces])
-        return self.labels.by_code[codes]
+            decisions = np.concatenate([self.labels.decided(ask(X)) for X in pieces])
+        return self.labels.answered(decisions)
 
     def predict_row(self, row: Mapping[Any, Any]) -> Any:
         """One dict's label. Its keys match exactly, and it need share none with the model."""
         X = self._row_to_answer(row)
         if X is None:
             return self.predict(Batch.from_row(row, any_keys=True)).item()
-        return self.labels.by_code.item(self._answerer().scores(X).argmax())
+        scores = self._answerer().scores(X)
+        return (
+            scores.item()
+            if type(self.labels) is Numbers
+            else self.labels.by_code.item(scores.argmax())
+        )
 
     def probabilities(self, batch: Batch, allow_absent: bool = False) -> Floats:
         return self.labels.arrange_scores(self._ask("probabilities", batch, allow_absent), 0.0)
@@ -157,10 +174,12 @@ class Predictor:
         self, batch: Batch, coverage: float = 0.9, allow_absent: bool = False
     ) -> Bools:
         """For each row, the classes that hold the true one with probability `coverage`."""
-        if not 0 < coverage < 1:
-            raise InputError(f"coverage must be above 0 and below 1, not {coverage}")
-        sets = self._ask("prediction_sets", batch, allow_absent, float(coverage))
+        sets = self._ask("prediction_sets", batch, allow_absent, _checked(coverage))
         return self.labels.arrange(sets, False)
+
+    def intervals(self, batch: Batch, coverage: float = 0.9, allow_absent: bool = False) -> Floats:
+        """Shape (rows, 2): ranges that hold a regression's target with probability `coverage`."""
+        return self._ask("intervals", batch, allow_absent, _checked(coverage))
 
     def novelty(self, batch: Batch, allow_absent: bool = False) -> Floats:
         """How unlike the learned rows each row is. To an empty model, all are wholly new."""
@@ -190,7 +209,7 @@ class Predictor:
             for name in ("classes", "score", "baseline", "column_effects")
         )
         effects, reference = self.schema.by_column(effects), parts[0].reference[self.schema.slots]
-        labels = self.labels.by_code[codes]
+        labels = score if self.regression else self.labels.by_code[codes]
         return Explanation(labels, score, baseline, effects, self.schema, reference)
 
     def similar_rows(
@@ -202,7 +221,7 @@ class Predictor:
         found = []
         for block in batch.blocks():
             X, codes, distances = find(self._to_answer(block, match), count)
-            labels, schema = self.labels.by_code[codes].tolist(), self.schema
+            labels, schema = self.labels.answered(codes).tolist(), self.schema
             for *known, cells in zip(labels, distances.tolist(), X[..., schema.slots], strict=True):
                 rows = zip(*known, schema.decode(cells), strict=True)
                 found.append([{"label": y, "distance": d, "row": row} for y, d, row in rows])
@@ -228,12 +247,10 @@ class Predictor:
         return self.schema.match(batch, self.ignored)
 
     def match_labels(self, batch: Batch) -> NDArray[Any]:
-        """The batch's labels as the model would answer them, with None for a missing one."""
+        """The batch's labels as the model would answer them, with None or NaN for a missing one."""
         if batch.labels is None:
             raise InputError("the rows have no labels")
-        distinct, indices = distinct_labels(batch.labels)
-        distinct = self.labels.resolve(distinct, batch.from_file, self.label_case)
-        return self.labels.present(distinct, indices, batch.from_file)
+        return self.labels.match(batch.labels, batch.from_file, self.label_case)
 
     def summary(self) -> dict[str, Any]:
         """What the model is and has learned, as JSON values."""
@@ -243,6 +260,7 @@ class Predictor:
             change["update"] = history.update_at(change["row"] - 1)
         return {
             "method": self.method,
+            "task": self.task,
             "rows": self.rows_learned,
             "skipped": self.rows_skipped,
             "target": self.target,
@@ -301,6 +319,12 @@ class Predictor:
             answers: NDArray[Any] = ask(self._to_answer(batch, match), *arguments)
             return answers
         return np.concatenate([ask(self._to_answer(b, match), *arguments) for b in batch.blocks()])
+
+
+def _checked(coverage: float) -> float:
+    if not 0 < coverage < 1:
+        raise InputError(f"coverage must be above 0 and below 1, not {coverage}")
+    return float(coverage)
 
 
 def check_similar(count: int) -> None:

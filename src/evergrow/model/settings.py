@@ -7,8 +7,8 @@ from functools import cache
 from numbers import Real
 from typing import Any, Literal, get_type_hints
 
-from evergrow.errors import InputError
-from evergrow.learners import learner_class
+from evergrow.errors import InputError, UnsupportedError
+from evergrow.learners import CLASSIFY, REGRESS, learner_class
 from evergrow.learners.base import Learner
 from evergrow.model.cells import plain, shown
 
@@ -20,9 +20,20 @@ def settings_class(learner: type[Learner]) -> Any:
     return get_type_hints(learner)["settings"]
 
 
+def is_regression(learner: Any) -> bool:
+    return getattr(learner.settings, "task", CLASSIFY) == REGRESS
+
+
 def new_learner(method: str, balanced: bool, settings: Mapping[str, Any]) -> Learner:
     learner: Any = learner_class(method)
     known = [field.name for field in fields(settings_class(learner))]
+    if "task" not in known:
+        if settings.get("task", CLASSIFY) != CLASSIFY:
+            raise UnsupportedError(
+                f"the method '{method}' only classifies; the default method, 'growing', also "
+                "predicts numbers"
+            )
+        settings = {name: value for name, value in settings.items() if name != "task"}
     for name in settings:
         if name not in known:
             raise InputError(

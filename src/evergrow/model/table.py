@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evergrow.arrays import Floats, Ints
+from evergrow.arrays import Floats
 from evergrow.errors import InputError
+from evergrow.learners.base import Labels
 from evergrow.learners.copies import row_hashes, with_labels
 from evergrow.model.batch import Batch
 from evergrow.model.lesson import Lesson
@@ -18,7 +19,7 @@ from evergrow.model.schema import Schema
 if TYPE_CHECKING:
     from evergrow.model.model import Model
 
-Encoded = tuple[Floats, Ints, Floats | None]  # a learner's X, y and weights
+Encoded = tuple[Floats, Labels, Floats | None]  # a learner's X, y and weights
 
 
 class UnsettledError(Exception):

@@ -1,5 +1,6 @@
 """Looking at a table before it is learned: which rows are new, and whether they suit the model."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ from evergrow.learners.verdict import Misses, class_misses
 from evergrow.model.batch import Batch
 from evergrow.model.history import History, Scores, Source, Update
 from evergrow.model.lesson import Changes, Lesson, prepare
+from evergrow.model.residuals import ErrorTally
 from evergrow.model.row_weights import nothing_labelled
 from evergrow.model.scoring import LEAST_PROBABILITY, Tally
 
@@ -21,6 +23,9 @@ if TYPE_CHECKING:
 AS_EXPECTED, CONTRADICTS, SEEN_BEFORE = "as expected", "contradicts", "seen before"
 FEWEST_LEADING = 16  # rows of an earlier table, with which another does not begin by chance
 ANSWER_CELLS = 2**21
+
+# The answers; how far each missed, and was foreseen to; and the scores that each promised.
+Answered = tuple[Floats, tuple[Floats, Floats], dict[str, Floats]]
 
 
 @dataclass(frozen=True)
@@ -47,29 +52,42 @@ class Trial:
     """A model's answers to labelled rows that it has not learned."""
 
     def __init__(self, model: "Model") -> None:
-        self._model, self._tally = model, Tally()
-        self._misses, self._promised = Misses(model.learner.usual_misses()), np.zeros(2)
+        self._model, self._tally = model, ErrorTally() if model.regression else Tally()
+        self._misses = Misses(model.learner.usual_misses())
+        self._promised: Counter[str] = Counter()
 
-    def add(self, batch: Batch, codes: Ints) -> None:
-        model = self._model
-        known = np.flatnonzero(codes < len(model.labels))
-        step = ANSWER_CELLS // max(len(model.labels), 1) + 1
+    def add(self, lesson: Lesson) -> None:
+        model, labels, batch = self._model, lesson.y, lesson.batch
+        known = np.flatnonzero(lesson.codes < len(model.counts))
+        step = ANSWER_CELLS // max(len(model.counts), 1) + 1
         for rows in (known[start : start + step] for start in range(0, len(known), step)):
-            part = batch if len(rows) == len(batch) else batch.take(rows)
-            chances: Floats = model._ask("probabilities", part, True)
+            part, y = batch if len(rows) == len(batch) else batch.take(rows), labels[rows]
             weights = np.ones(len(rows)) if part.weights is None else part.weights
-            self._tally.add(codes[rows], chances, weights)
-            self._misses.add(*class_misses(chances, codes[rows]), codes[rows], weights)
-            entropies = -(chances * np.log(chances + LEAST_PROBABILITY)).sum(axis=1)
-            self._promised += np.stack([chances.max(axis=1), entropies]) @ weights
+            answers, misses, promised = (_numbers if model.regression else _classes)(model, part, y)
+            self._tally.add(y, answers, weights)
+            self._misses.add(*misses, lesson.codes[rows], weights)
+            self._promised.update({name: float(each @ weights) for name, each in promised.items()})
 
     def outcome(self, number: int, repeated: int) -> Outcome:
         if not self._tally.rows:
             return Outcome(number, AS_EXPECTED, None, None, repeated)
-        accuracy, log_loss = (self._promised / self._misses.weight).tolist()
+        expected: Scores = {name: x / self._misses.weight for name, x in self._promised.items()}
         verdict = CONTRADICTS if self._misses.contradict else AS_EXPECTED
-        expected: Scores = {"accuracy": accuracy, "log_loss": max(log_loss, 0.0)}
         return Outcome(number, verdict, self._tally.summary(), expected, repeated)
+
+
+def _classes(model: "Model", batch: Batch, y: Ints) -> Answered:
+    chances: Floats = model._ask("probabilities", batch, True)
+    entropies = -(chances * np.log(np.maximum(chances, LEAST_PROBABILITY))).sum(axis=1)
+    return chances, class_misses(chances, y), {"accuracy": chances.max(1), "log_loss": entropies}
+
+
+def _numbers(model: "Model", batch: Batch, y: Floats) -> Answered:
+    learner: Any = model.learner
+    match = model.match_columns(batch)
+    X = np.vstack([model._to_answer(block, match) for block in batch.blocks()])
+    answers = learner.answers()
+    return answers.scores(X)[:, 0], answers.misses(X, y), {"mae": answers.usual_errors(X)}
 
 
 class Inspection:
@@ -85,7 +103,7 @@ class Inspection:
             parts.append((lesson.labelled, pieces))
             skipped += lesson.changes.skipped
             weighted |= lesson.batch.weights is not None
-            trial.add(lesson.batch, lesson.codes)
+            trial.add(lesson)
         if not any(pieces for _, pieces in parts):
             raise nothing_labelled(skipped, weighted)
         hashes, y = map(np.concatenate, zip(*(x for _, some in parts for x in some), strict=True))
@@ -107,7 +125,7 @@ class Inspection:
         if repeats.any():  # the answers to those would flatter the model
             trial = Trial(model)
             for lesson in self._lessons(self.new_rows()):
-                trial.add(lesson.batch, lesson.codes)
+                trial.add(lesson)
         self.outcome = trial.outcome(model.full_history.number, int(repeats.sum()))
 
     def new_rows(self) -> Iterator[Batch]:

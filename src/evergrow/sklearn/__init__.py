@@ -27,4 +27,5 @@ def load(path: PathLike) -> Any:
 
 def as_estimator(model: Model) -> Any:
     """The estimator of a model's method, wrapped around that model."""
-    return getattr(import_module("evergrow"), ESTIMATORS[model.method]).from_model(model)
+    name = "GrowingRBFRegressor" if model.regression else ESTIMATORS[model.method]
+    return getattr(import_module("evergrow"), name).from_model(model)

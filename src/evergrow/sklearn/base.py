@@ -16,7 +16,7 @@ from evergrow.model import Batch, Model, save
 from evergrow.model.atomic import PathLike
 
 
-class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class Estimator(BaseEstimator):  # type: ignore[misc]
     """A subclass names its `method` and stores its parameters in `__init__`.
 
     Parameters go to `Model.create` under their own names. Where they differ from the method's
@@ -142,25 +142,9 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any, *, allow_absent: bool = False) -> NDArray[Any]:
-        """Each row's label. `allow_absent` treats a column that a frame lacks as missing."""
+        """Each row's label or number. With `allow_absent`, a column that is lacking is missing."""
         model, batch = self._question(X)
         return model.predict(batch, allow_absent)
-
-    def predict_proba(self, X: Any, *, allow_absent: bool = False) -> Floats:
-        """Shape (rows, classes), with columns as in `classes_`."""
-        model, batch = self._question(X)
-        return model.probabilities(batch, allow_absent)
-
-    def predict_log_proba(self, X: Any, *, allow_absent: bool = False) -> Floats:
-        """The logarithm of `predict_proba`."""
-        with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X, allow_absent=allow_absent))
-
-    def decision_function(self, X: Any, *, allow_absent: bool = False) -> Floats:
-        """Shape (rows, classes), or with two classes (rows,), positive for the second."""
-        model, batch = self._question(X)
-        scores = model.scores(batch, allow_absent)
-        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
 
     def rename_columns(self, mapping: Mapping[str, str]) -> Self:
         """Give columns new names, as old name to new. What was learned stays."""
@@ -174,11 +158,6 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def save(self, path: PathLike, *, predict_only: bool = False) -> None:
         """Write the model to exactly `path`. `predict_only` writes a copy for sharing."""
         save(self._current_model(), path, predict_only)
-
-    @property
-    def classes_(self) -> NDArray[Any]:
-        model = getattr(self, "model_", None)
-        return (model if model and len(model.classes) else self._fitted()).classes
 
     @property
     def n_features_in_(self) -> int:
@@ -245,6 +224,29 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         model, batch = self._fitted(), Batch.from_data(X)
         _warn_of_loose_match(model, batch)
         return model, batch
+
+
+class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+    def predict_proba(self, X: Any, *, allow_absent: bool = False) -> Floats:
+        """Shape (rows, classes), with columns as in `classes_`."""
+        model, batch = self._question(X)
+        return model.probabilities(batch, allow_absent)
+
+    def predict_log_proba(self, X: Any, *, allow_absent: bool = False) -> Floats:
+        """The logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X, allow_absent=allow_absent))
+
+    def decision_function(self, X: Any, *, allow_absent: bool = False) -> Floats:
+        """Shape (rows, classes), or with two classes (rows,), positive for the second."""
+        model, batch = self._question(X)
+        scores = model.scores(batch, allow_absent)
+        return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        model = getattr(self, "model_", None)
+        return (model if model and len(model.classes) else self._fitted()).classes
 
 
 class NotOnlineError(UnsupportedError, AttributeError):

@@ -18,7 +18,7 @@ def test_the_copy_has_no_row_and_agrees_as_closely_as_it_says(learn):
     assert learner.rows_held == 1500 and shared_rows(learner, X) == learner.n_neurons
     assert light.rows_held == shared_rows(light, X) == 0 < light.n_neurons <= 1500 // 5
     same = accuracy(light, X[1500:], learner.scores(X[1500:]).argmax(axis=1))
-    assert same > 0.95 and same == pytest.approx(light.agreement.same_prediction, abs=0.03)
+    assert same > 0.95 and same == pytest.approx(light.agreement["same_prediction"], abs=0.03)
     assert np.array_equal(light.predict_only().scores(X), light.scores(X))
 
 

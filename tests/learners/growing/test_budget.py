@@ -12,6 +12,7 @@ from evergrow.learners.growing.mixing import Mixing
 from evergrow.learners.growing.predictor import Predictor
 from evergrow.learners.growing.reserve import Reserve
 from evergrow.learners.growing.settings import GrowingSettings
+from evergrow.learners.memory import room_for_updates
 from tests.learners.growing.parts import any_network
 
 
@@ -28,7 +29,7 @@ def test_layers_with_their_witnesses_and_rows_have_half_each(delay, copies):
     found = budget(10**7, overhead=10**6, label_delay=delay)
     halves = copies * found.layers.n_bytes, found.rows * Reserve.row_bytes(10)
     assert sum(halves) <= 9 * 10**6
-    assert halves == pytest.approx([4.5e6, 4.5e6], rel=0.01)
+    assert halves == pytest.approx([(9e6 - room_for_updates(10**7)) / 2] * 2, rel=0.01)
 
 
 @pytest.mark.parametrize("columns", [1, 300])

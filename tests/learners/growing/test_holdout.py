@@ -19,7 +19,7 @@ def test_rows_are_held_back_in_stretches_that_include_the_last():
 
 
 def test_no_more_rows_are_held_than_judging_needs():
-    holdout = Holdout.of(table_of(*rings(4000)), 1, 100, seeded())
+    holdout = Holdout.of(table_of(*rings(4000)), 1, 100)
     assert 80 <= len(holdout.rows) <= 120
 
 

@@ -26,14 +26,14 @@ def test_a_step_is_the_online_newton_step(weight):
         curvature, step = reference.gain_step(
             outputs, label, weight, before, mixer.curvature, 1 - 1 / 50, 2.0
         )
-        adjust(mixer.arrays(SLOTS, 50, 2.0), outputs, label, weight)
+        adjust(mixer.arrays(SLOTS, 50, 2.0, 1), outputs, label, weight)
         assert_allclose(mixer.curvature, curvature, atol=1e-4)
         # A few sweeps only come near the exact step.
         assert np.linalg.norm(mixer.gains - before - step) < 0.05 * np.linalg.norm(step)
 
 
 def test_gains_approach_those_that_made_the_labels_but_stay_positive():
-    rng, mixer = seeded(), Mixing.fresh(1).lasting.arrays(LASTING, 5000, 4.0)
+    rng, mixer = seeded(), Mixing.fresh(1).lasting.arrays(LASTING, 5000, 4.0, 1)
     truth, outputs = np.zeros(SLOTS), rng.normal(size=(4000, SLOTS, 3)).astype("f4")
     truth[[LONG, KEPT, FITTED, LASTING]] = 1.5, 0.7, -0.2, 0.2
     y = (truth @ outputs + rng.gumbel(size=(4000, 3))).argmax(axis=1)

@@ -134,7 +134,7 @@ def test_probabilities_and_sets_are_calibrated(pair):
     confidence = learner.probabilities(X).max(axis=1).mean()
     assert confidence == pytest.approx(accuracy(learner, X, y), abs=0.025)
     covered = learner.prediction_sets(X, 0.95)[np.arange(len(y)), y]
-    assert covered.mean() == pytest.approx(0.95, abs=0.02)
+    assert 0.93 < covered.mean() < 0.98  # each class has few held rows, so its bound is cautious
 
 
 @pytest.mark.parametrize(("updates", "kept"), [([10], 0.95), ([5000, 30_000], 0.75)])

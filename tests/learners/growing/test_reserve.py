@@ -15,7 +15,11 @@ def numbered(count, y=None, weights=None):
 
 
 def filled(rows, most, batch=10**6, seed=0):
-    reserve, rng, dropped = Reserve(Rows.none(2)), seeded(seed), 0
+    reserve, rng, dropped = (
+        Reserve(Rows.of(np.zeros((0, 2)), np.zeros(0, int), None, 0)),
+        seeded(seed),
+        0,
+    )
     while len(rows):
         dropped += reserve.make_room(most, rng, min(batch, len(rows)))
         assert reserve.free > 0 and len(reserve.places) <= most

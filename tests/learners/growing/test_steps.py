@@ -12,7 +12,7 @@ from evergrow.kernels.scoring import (
     SLOW_GAUSSIANS,
     SLOW_TREES,
 )
-from evergrow.kernels.steps import FAINT, NEAREST
+from evergrow.kernels.steps import FAINT, NEAREST, Truth
 from evergrow.learners.growing.layer import Room
 from evergrow.learners.growing.mixing import Mixing
 from evergrow.learners.growing.predictor import Predictor
@@ -47,7 +47,8 @@ def stepped(steps, predictor, rows, block=BLOCK):
     arrays, outputs = (Layers(*predictor.arrays), steps.arrays(predictor)), []
     for first in range(0, len(rows), block):
         weights = np.tile(np.float32(rows.weights[first : first + block]), (2, 1))
-        outputs.append(answer_and_step(rows.X, first, rows.y, weights, *arrays)[0][:, :, :3])
+        truth = Truth(rows.y[first : first + block], np.zeros(0, np.float32), 1.0)
+        outputs.append(answer_and_step(rows.X, first, truth, weights, *arrays)[0][:, :, :3])
     base = reference.slot_outputs(predictor, rows.X)[:, :FITTED].sum(axis=1)
     return np.concatenate(outputs), base
 

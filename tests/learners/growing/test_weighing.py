@@ -19,7 +19,7 @@ def table_from(rows, start=0, most=10**6, prior=None):
     weights = ClassWeights(np.zeros(0), False, rows.y.max() + 1)
     columns = Columns(np.array([False]), np.array([True]), np.array([0]))
     effort = replace(THOROUGH, rows=most)
-    return window_table(rows, start, weights, columns, prior, effort, seeded())
+    return window_table(rows, start, weights, columns, prior, None, effort, seeded())
 
 
 def test_class_weights_keep_their_ratios_and_average_one_a_row():

@@ -4,7 +4,7 @@ Rows near the neurons form groups of five that share no row. Each group's mean i
 the weights are solved to give the old outputs.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -37,19 +37,10 @@ WIDTHS = (1, 0.5, 0.25, 0.125)  # factors on the sharpness: fewer centres may ne
 RIDGE, REFINEMENTS = 1e-4, 3
 
 
-@dataclass(frozen=True)
-class Agreement:
-    """With the full model, on some of its rows."""
-
-    rows: int
-    same_prediction: float  # their share
-    probability_gap: float  # the mean of each row's largest
-
-
 def anonymous(
     predictor: Predictor, gains: Floats, rows: Rows, categorical: Bools, most_neurons: int
-) -> tuple[Predictor, Agreement]:
-    """The new predictor has its gains in its layers, so it answers with gains of 1."""
+) -> tuple[Predictor, dict[str, float]]:
+    """Also how closely it agrees. It has its gains in its layers, so it answers with gains of 1."""
     rng, parts = np.random.default_rng(0), list(predictor.weighted(gains))
     pool = rows.take(rng.permutation(len(rows))[: min(POOL_ROWS, POOL_CELLS // len(categorical))])
     solved, judges = pool.X[len(pool) // JUDGES :], pool.X[: max(len(pool) // JUDGES, 1)]
@@ -77,10 +68,20 @@ def anonymous(
                 layers.append(network)
             else:
                 prior = prior + network.bias
-    full, light = softmax(predictor.scores(judges, gains)), softmax(_scores(prior, layers, judges))
-    same = float(np.mean(full.argmax(axis=1) == light.argmax(axis=1)))
-    agreement = Agreement(len(judges), same, float(np.abs(full - light).max(axis=1).mean()))
-    return Predictor(prior).with_slots({LONG: layers}), agreement
+    light = replace(predictor, prior=prior, slots=((),) * SLOTS).with_slots({LONG: layers})
+    return light, _agreement(predictor.scores(judges, gains), light, judges)
+
+
+def _agreement(scores: Floats, light: Predictor, X: Floats) -> dict[str, float]:
+    ours = light.scores(X, np.ones(SLOTS))
+    if light.scale is not None:
+        gap = light.scale.unit * np.sqrt(np.square(ours - scores).mean())
+        return {"rows": len(X), "prediction_gap": float(gap)}
+    return {
+        "rows": len(X),
+        "same_prediction": float(np.mean(scores.argmax(axis=1) == ours.argmax(axis=1))),
+        "probability_gap": float(np.abs(softmax(scores) - softmax(ours)).max(axis=1).mean()),
+    }
 
 
 def _scores(prior: Singles, layers: list[Layer], X: Floats) -> Floats:

@@ -6,7 +6,9 @@ import numpy as np
 
 from evergrow.arrays import Bools, Floats, Ints
 from evergrow.errors import UnsupportedError
+from evergrow.kernels.numbers import GRID, TOLERANCE, Scale
 from evergrow.kernels.scoring import FITTED, LONG, SLOTS
+from evergrow.learners.base import Labels
 from evergrow.learners.copies import row_hashes
 from evergrow.learners.growing.calibration import Calibration
 from evergrow.learners.growing.explaining import Explanation, explain
@@ -38,10 +40,31 @@ class Answers:
     categorical: Bools
 
     def scores(self, X: Floats) -> Floats:
-        return self.predictor.scores(X, self.gains)
+        return self.predictor.in_own_units(self.predictor.scores(X, self.gains))
 
     def probabilities(self, X: Floats) -> Floats:
+        if self.predictor.scale is not None:
+            raise UnsupportedError("a regression predicts numbers, which have no probabilities")
         return softmax(self.predictor.scores(X, self.gains))
+
+    def intervals(self, X: Floats, coverage: float) -> Floats:
+        """Shape (rows, 2). With too few answers to promise the coverage, they have no ends."""
+        if (scale := self.predictor.scale) is None:
+            raise UnsupportedError(
+                "intervals are for a regression; a classifier has prediction sets"
+            )
+        least, reach = self.calibration.threshold(coverage), np.full(len(X), np.inf)
+        if least > 0 or not scale.unit:
+            reach = -np.log(least or 1) * TOLERANCE * self.usual_errors(X) + scale.unit / 2 / GRID
+        return self.scores(X) + np.outer(reach, (-1, 1))
+
+    def usual_errors(self, X: Floats) -> Floats:
+        """The mean size to expect of each row's error."""
+        unit = (self.predictor.scale or Scale()).unit
+        return unit * self.calibration.level * self.predictor.usual_errors(X)
+
+    def misses(self, X: Floats, y: Labels) -> tuple[Floats, Floats]:
+        return self.predictor.misses(X, y, self.gains, self.calibration.level)
 
     def prediction_sets(self, X: Floats, coverage: float) -> Bools:
         chances = self.probabilities(X)
@@ -70,12 +93,13 @@ class Answers:
         gains = np.zeros(SLOTS)
         gains[LONG:FITTED] = self.gains[LONG:FITTED] / (self.gains[LONG:FITTED].max() or 1)
         claim = np.clip(self.predictor.scores(X, gains).max(axis=1) / CLAIM, 0, 2)
+        claim = claim if self.predictor.scale is None else np.ones(len(X))
         distances = relative_distances(metric.embed(X), metric.embed(centres))
         novel: Floats = np.sqrt(distances * np.exp(UNCLAIMED * (2 - claim)))
         return novel
 
     def worth_labelling(self, X: Floats) -> Floats:
-        """Doubt between the two likeliest classes, and novelty while the model is young.
+        """Doubt between the two likeliest classes, or a wide spread; and novelty in youth.
 
         A fixed jitter, drawn from each row's values, keeps the top few from being near copies.
         """
@@ -85,6 +109,8 @@ class Answers:
         if len(self.predictor.prior) > 1:
             chances = np.sort(self.probabilities(X), axis=1)
             doubt = 1 - chances[:, -1] + chances[:, -2]
+        elif self.predictor.spread is not None:
+            doubt = 1 / (1 + np.exp(self.predictor.spread.prior) / self.predictor.usual_errors(X))
         doubt += EXPLORING * youth * novel / (1 + novel)
         # A far row beats a sure one, but not a doubtful one: it may be an outlier.
         worth: Floats = doubt * (1 - youth * jitter) + OUTLYING * np.clip(novel - 1, 0, 1)

@@ -41,7 +41,10 @@ class Budget:
         """Half for each. Raises `LimitError` unless a few rows and neurons fit."""
         planned = classes + -classes % 4  # in steps, or each new class would thin the reserve
         fixed = HISTORY_BYTES + room_for_updates(settings.max_memory) + 9 * columns + 40 * planned
-        free, row = settings.max_memory - overhead - fixed, Reserve.row_bytes(columns)
+        free, row = (
+            settings.max_memory - overhead - fixed,
+            Reserve.row_bytes(columns + settings.regression),
+        )
         copies = 3 if settings.label_delay else 1  # late labels need two witnesses
         least = (
             2 * copies * (TILE * 4 * (columns + planned + 3) + (8 * FEWEST_NEURONS + 36) * columns)

@@ -22,6 +22,7 @@ class Calibration:
     judged: Ints = field(default_factory=lambda: np.zeros(1, np.int64))
     by_class: Singles = field(default_factory=lambda: np.zeros((0, OF_A_CLASS), np.float32))
     judged_by_class: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    errors: Floats = field(default_factory=lambda: np.array([1.0, 0.0]))
 
     @classmethod
     def of_size(cls, size: int) -> Self:
@@ -40,6 +41,11 @@ class Calibration:
         return self.confidences[: self.judged.item()]
 
     @property
+    def level(self) -> float:
+        """For numbers, the size of recent errors beside their spread."""
+        return self.errors.item(0)
+
+    @property
     def usual(self) -> Usual:
         """A class that was never judged may miss by any amount."""
         rows = np.minimum(self.judged_by_class, self.by_class.shape[1])
@@ -55,6 +61,7 @@ class Calibration:
     def clear(self) -> None:
         for array in vars(self).values():
             array[:] = 0
+        self.errors[0] = 1
 
     def note(self, confidences: Singles, y: Ints) -> None:
         _add_to_ring(self.confidences, self.judged, confidences)

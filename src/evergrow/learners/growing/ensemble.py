@@ -44,7 +44,7 @@ class Ensemble:
     @property
     def n_bytes(self) -> int:
         predictors = self.predictor, *(predictor for _, predictor in self.witnesses.turns)
-        layers = {layer for each in predictors for layer in each.layers}
+        layers = {layer for each in predictors for layer in each.all_layers}
         own = sum(layer.n_bytes for layer in layers) + self._seen_bytes + self.mixing.n_bytes
         return own + self._settled_bytes(layers)
 
@@ -57,7 +57,7 @@ class Ensemble:
         )
 
     def room_left(self, room: Room) -> Room:
-        layers = self.predictor.layers
+        layers = self.predictor.all_layers
         others = self._seen_bytes + self._settled_bytes(layers)
         return replace(room, n_bytes=room.n_bytes - others).less(layers)
 
@@ -123,13 +123,13 @@ class Ensemble:
         if self.room_left(room).overdrawn:
             self.settlement = None
         if self.room_left(room).overdrawn:
-            self.install(LONG, ())
+            self.predictor = self.predictor.emptied()
             self.support[LONG] = 0
 
     def forget_layers(self, keep_recent_gain: bool) -> None:
         for slot in range(RECENT + keep_recent_gain, FITTED):
             self.discard(slot)
-        self.predictor, self.witnesses = Predictor(self.predictor.prior), Witnesses()
+        self.predictor, self.witnesses = self.predictor.emptied(), Witnesses()
         self.steps, self.settlement, self.support[:] = None, None, 0
 
     def discard(self, slot: int, heir: int = LONG) -> None:
@@ -146,7 +146,7 @@ class Ensemble:
     def _settled_bytes(self, counted: Container[Layer]) -> int:
         if self.settlement is None:
             return 0
-        layers = (layer for layer in self.settlement.predictor.layers if layer not in counted)
+        layers = (layer for layer in self.settlement.predictor.all_layers if layer not in counted)
         return sum(layer.n_bytes for layer in layers) + self.settlement.calibration.n_bytes
 
     def _credit(self, now: int) -> None:

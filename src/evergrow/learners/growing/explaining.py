@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evergrow.arrays import Floats, Ints
+from evergrow.kernels.numbers import Scale
 from evergrow.learners.growing.predictor import Predictor
 
 CLOSE = 1e-6  # logarithms nearer than this would lose their digits in a quotient
@@ -38,7 +39,10 @@ def explain(
         )
     else:
         score, baseline, leads = _log_odds(scores[1:], scores[0], classes)
-    return Explanation(classes, score, baseline, predictor.effects(rows, gains, leads), reference)
+    if predictor.scale is not None:
+        score, baseline = map(predictor.in_own_units, (score, baseline))
+    effects = predictor.effects(rows, gains, leads) * (predictor.scale or Scale(unit=1)).unit
+    return Explanation(classes, score, baseline, effects, reference)
 
 
 def effect_sizes(predictor: Predictor, gains: Floats, X: Floats) -> Floats:

@@ -5,17 +5,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evergrow.arrays import Floats, Ints, Singles
+from evergrow.kernels.mixing import LEAST_ERROR, OUTLYING
+from evergrow.kernels.numbers import TOLERANCE
+from evergrow.kernels.scoring import LONG
 from evergrow.learners.growing.gaussians.recipes import Recipe
 from evergrow.learners.growing.gaussians.rounds import Rounds
 from evergrow.learners.growing.holdout import Holdout
 from evergrow.learners.growing.layer import Effort, Grower, Layer, Room
+from evergrow.learners.growing.objective import SquaredError
+from evergrow.learners.growing.predictor import EVEN_SPREAD, Predictor
 from evergrow.learners.growing.table import Table
 from evergrow.learners.growing.trees.boosting import Booster
 from evergrow.learners.growing.trees.marks import marks
 
 # For a pause in a stream, of all its rows or the recent ones, and for settling.
-QUICK = Effort(rows=24_576, held_rows=2048, thorough=False, worth=0.25, trees=256)
-RECENT = replace(QUICK, trees=64)
+QUICK = Effort(rows=24_576, held_rows=2048, thorough=False, worth=0.25, trees=256, spread=True)
+RECENT = replace(QUICK, trees=64, spread=False)
 NEW_COLUMNS = replace(RECENT, folds_under=((512, 5),))  # its few rows must set its say
 THOROUGH = Effort(
     rows=2**20,
@@ -23,9 +28,14 @@ THOROUGH = Effort(
     thorough=True,
     worth=1.0,
     trees=1024,
+    spread=True,
     folds_under=((4000, 5), (10_000, 3)),
 )
-TIER = replace(THOROUGH, folds_under=())
+TIER = replace(THOROUGH, folds_under=(), spread=False)
+SPREAD = replace(RECENT, trees=32, folds_under=((2048, 5), (2**20, 2)))  # for a thorough fit
+SPREAD_SHARE = 0.1  # of a regression's bytes
+SPREAD_ROWS = 128  # held back, from which their errors are worth a forest
+SMALL_ERROR = 0.25  # of the mean: it is added to each, or the smallest would steer the logarithms
 GAUSSIANS_SHARE = 0.7  # of the bytes, where both kinds are grown
 ROOMY = 2048  # bytes for each column and class, from which the kinds share
 FOLD_CELLS = 2**18  # scores in all the folds, which makes them fewer for many classes
@@ -47,11 +57,17 @@ class Fit:
     recipe: Recipe
     holdout: Holdout
     held: Singles  # what the layers together gave the rows held back
+    spread: Predictor | None = None
+    errors: Singles | None = None  # of those rows, over a spread that was fitted without them
 
     @property
     def confidences(self) -> tuple[Singles, Ints]:
-        """The probability that each held row's class was given, and those classes."""
+        """The probability that each held row's class was given, or its like; and the classes."""
         judges = self.holdout.judges
+        if self.errors is not None:
+            return np.exp(-self.errors / np.float32(TOLERANCE)), np.zeros(
+                len(self.errors), np.int64
+            )
         return judges.objective.confidences(judges.start() + self.held, judges.y), judges.y
 
     def gain_beside(self, outputs: Floats) -> float:
@@ -64,6 +80,33 @@ class Fit:
 
 
 def fit_layers(
+    table: Table, effort: Effort, orders: Orders, room: Room, rng: np.random.Generator
+) -> Fit:
+    """For a regression, also the spread of its errors."""
+    if not (effort.spread and isinstance(table.objective, SquaredError)):
+        return _grown(table, effort, orders, room, rng)
+    spare = int(SPREAD_SHARE * room.n_bytes)
+    fit = _grown(table, effort, orders, replace(room, n_bytes=room.n_bytes - spare), rng)
+    judges = fit.holdout.judges
+    errors = np.abs(judges.y - (judges.start() + fit.held)[0]) + np.float32(LEAST_ERROR)
+    if not len(errors):
+        return replace(fit, spread=EVEN_SPREAD, errors=errors)
+    logs = np.log(errors + np.float32(SMALL_ERROR * np.average(errors, weights=judges.weights)))
+    objective = SquaredError(float(logs.var()) + 1e-6)
+    prior, layers = objective.prior(logs, judges.weights), []
+    if len(errors) >= SPREAD_ROWS:
+        sizes = replace(judges, y=logs, objective=objective, prior=prior)
+        given = SPREAD if effort.thorough else replace(SPREAD, folds_under=())
+        found = _grown(
+            sizes, given, Orders("trees", orders.recipe, search=False), Room(0, spare), rng
+        )
+        errors, layers = errors[found.holdout.rows] / np.exp(found.held[0]), found.layers
+    usual = np.float32(np.minimum(errors, OUTLYING * np.median(errors)).mean())
+    spread = Predictor(np.log([usual])).with_slots({LONG: layers})
+    return replace(fit, spread=spread, errors=errors / usual)
+
+
+def _grown(
     table: Table, effort: Effort, orders: Orders, room: Room, rng: np.random.Generator
 ) -> Fit:
     """Grow the kinds in turn, each for as long as the rows held back give it a say."""

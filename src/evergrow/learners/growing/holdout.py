@@ -31,7 +31,7 @@ class Holdout:
     @classmethod
     def of(cls, table: Table, n_held: int, most_rows: int) -> Self:
         n_folds = max(FOLDS, len(table) // most_rows)
-        folds = _by_stretch(table.y, n_folds)
+        folds = _by_stretch(table.strata, n_folds)
         n_held *= len(table) >= FEWEST_ROWS and bool(np.ptp(table.y))
         rows = np.flatnonzero((folds != NEVER) & (folds < n_held))
         return cls(folds, n_held if len(rows) else 0, rows, table.take(rows))
@@ -50,13 +50,16 @@ class Holdout:
 
     def loss(self, outputs: Singles) -> float:
         judges = self.judges
-        return judges.objective.loss(judges.start() + outputs, judges.y, judges.weights)
+        return float(judges.objective.loss(judges.start() + outputs, judges.y, judges.weights))
 
     def blend(self, outputs: list[Singles]) -> tuple[Floats, float]:
         """The layers' gains that do best on the held rows, and the loss with them."""
         judges, directions, equal = self.judges, np.stack(outputs), 1 / len(outputs)
         scores = judges.start() + np.float32(equal) * directions.sum(axis=0)
-        penalty = np.zeros(len(outputs)), GAIN_STIFFNESS * np.eye(len(outputs))
+        penalty = (
+            np.zeros(len(outputs)),
+            GAIN_STIFFNESS * judges.objective.variance * np.eye(len(outputs)),
+        )
         steps, loss = judges.objective.minimise_along(
             scores, directions, judges.y, judges.weights, *penalty, least=-equal
         )

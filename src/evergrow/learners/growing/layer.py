@@ -75,6 +75,7 @@ class Effort:
     thorough: bool
     worth: float  # what a row is worth to it, beside a thorough fit
     trees: int  # the most, for each fold that is held back
+    spread: bool = False  # whether a regression's errors get a forest of their own
     # A table of fewer rows has so many folds held back in turn, and their fits are averaged.
     folds_under: tuple[tuple[int, int], ...] = ()
 

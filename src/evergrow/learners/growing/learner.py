@@ -9,6 +9,7 @@ import numpy as np
 from evergrow.arrays import Bools, Floats, Ints, Singles
 from evergrow.kernels import online
 from evergrow.kernels.scoring import FITTED, LONG, RECENT
+from evergrow.learners.base import Labels
 from evergrow.learners.base import Rows as Batches
 from evergrow.learners.copies import copies_among, row_hashes
 from evergrow.learners.growing import fitting
@@ -18,7 +19,8 @@ from evergrow.learners.growing.fitting import Fit, Orders, fit_layers
 from evergrow.learners.growing.gaussians.metric import as_rows
 from evergrow.learners.growing.layer import Effort
 from evergrow.learners.growing.mixing import NEAR
-from evergrow.learners.growing.reserve import Reserve, Rows
+from evergrow.learners.growing.reserve import Reserve, Rows, split_labels
+from evergrow.learners.growing.scale import scale_of
 from evergrow.learners.growing.settlement import Settlement, Tier
 from evergrow.learners.growing.state import GrowingState
 from evergrow.learners.growing.steps import fresh_steps
@@ -131,7 +133,7 @@ class GrowingLearner(GrowingState):
         slot, predictor = max((LONG, RECENT), key=mixing.say), ensemble.predictor
         ensemble.settlement = None
         ensemble.shed(budget.layers)
-        if mixing.say(slot) > LEADING and budget.can_keep_settled(predictor.layers):
+        if mixing.say(slot) > LEADING and budget.can_keep_settled(predictor.all_layers):
             parts = mixing.steady, ensemble.support, mixing.lasting.calibration, self.schedule
             start = self.schedule.recent.start * (slot == RECENT or self._has_late_columns())
             tiers = (*below, Tier(self.tallies.rows, len(predictor.slots[slot])))
@@ -140,7 +142,7 @@ class GrowingLearner(GrowingState):
                 ensemble.settlement = None
         self.tallies.note_neurons(self.n_neurons)
 
-    def learn(self, X: Floats, y: Ints, weights: Floats | None = None) -> None:
+    def learn(self, X: Floats, y: Labels, weights: Floats | None = None) -> None:
         """After settling, rows wait: streaming them would be wasted if they prove a table."""
         if (len(y) >= WORTH_WAITING or self.backlog.parts) and self._can_wait(X, y):
             given = None if weights is None else weights.copy()
@@ -148,30 +150,33 @@ class GrowingLearner(GrowingState):
         else:
             self.catch_up()._stream(X, y, weights)
 
-    def test_then_train(self, X: Floats, y: Ints, weights: Floats | None = None) -> Ints:
-        return self.catch_up()._stream(X, y, weights)
+    def test_then_train(self, X: Floats, y: Labels, weights: Floats | None = None) -> Labels:
+        answers = self.catch_up()._stream(X, y, weights)
+        return answers if self.settings.regression else answers.astype(np.int64)
 
     def catch_up(self) -> Self:
         def stream(rows: Rows) -> None:
             rows = rows.since(self.tallies.rows)
-            self._stream(rows.X, rows.y, rows.weights)
+            self._stream(rows.X, rows.labels, rows.weights)
 
         if self.backlog.parts:
             self.backlog.drain(stream, self._use_overhead)
         return self
 
-    def _can_wait(self, X: Floats, y: Ints) -> bool:
+    def _can_wait(self, X: Floats, y: Labels) -> bool:
         """Unless they bring a class or a column, or the reserve would be thinned for them."""
-        if self.ensemble.settlement is None or not len(y) or y.max() >= self.n_classes:
+        if self.ensemble.settlement is None or not len(y):
+            return False
+        if split_labels(y)[0].max() >= self.n_classes:
             return False
         rows = len(self.require_reserve()) + self.n_rows - self.tallies.rows + len(y)
         most = max(self.backlog.overheads.values(), default=self.overhead)
         room = self.budget(more_overhead=max(most - self.overhead, 0)).rows
         return rows < room and self.changes.rows_before_new_column(X) == len(X)
 
-    def _stream(self, X: Floats, y: Ints, weights: Floats | None) -> Ints:
-        X, y = as_rows(X), np.ascontiguousarray(y, np.int64)
-        answers, at = np.empty(len(y), np.int64), 0
+    def _stream(self, X: Floats, labels: Labels, weights: Floats | None) -> Floats:
+        X, (y, targets) = as_rows(X), split_labels(labels)
+        answers, at = np.empty(len(y)), 0
         while at < len(y):
             runner, stop = self._runner, at + SEGMENT
             if runner is None or runner.awaits_columns or y.item(at) >= self.n_classes:
@@ -179,11 +184,11 @@ class GrowingLearner(GrowingState):
                 runner = self._runner
                 assert runner is not None
             if not at and stop >= len(y):  # slicing costs as much as a small row's work
-                done, reason = runner(X, y, weights, answers)
+                done, reason = runner(X, y, targets, weights, answers)
             else:
                 part = slice(at, stop)
                 given = None if weights is None else weights[part]
-                done, reason = runner(X[part], y[part], given, answers[part])
+                done, reason = runner(X[part], y[part], targets[part], given, answers[part])
             at += done
             if reason >= online.DUE:
                 self._attend(reason)
@@ -211,7 +216,9 @@ class GrowingLearner(GrowingState):
             return np.zeros(0, np.int64)
         new, held = self._rows_since(self.update_began), self.require_reserve().rows
         old = held.take(slice(held.arrivals.searchsorted(self.update_began)))
-        return new.arrivals[copies_among(row_hashes(new.X), new.y, row_hashes(old.X), old.y)]
+        return new.arrivals[
+            copies_among(row_hashes(new.X), new.labels, row_hashes(old.X), old.labels)
+        ]
 
     def _settle_table(self, settlement: Settlement, rows: Rows, copies: Ints) -> None:
         """Go on from the settlement, whatever a stream has made of the `rows` since."""
@@ -240,7 +247,7 @@ class GrowingLearner(GrowingState):
         table = tier_table(self.held(), below, self.class_weights(), columns, fitting.TIER, rng)
         recipe = (schedule.long if slot == LONG else schedule.recent).recipe
         orders = Orders(self.settings.units, recipe, search=False)
-        room = self.budget().layers.less(below.predictor.layers)
+        room = self.budget().layers.less(below.predictor.all_layers)
         layers = [x for x in fit_layers(table, fitting.TIER, orders, room, rng).layers if x.gain[0]]
         for layer in layers:
             layer.gain /= below.gains[slot]
@@ -265,6 +272,7 @@ class GrowingLearner(GrowingState):
         """The long window, and the recent one too if it is `spared`."""
         ensemble, rng = self.ensemble, self._rng()
         ensemble.make_way_for_settling(spared)
+        self._review_scale()
         fits = {RECENT: self._refit(RECENT, fitting.THOROUGH, rng)} if spared else {}
         if not (spared or ensemble.mixing.steady[RECENT]):
             ensemble.discard(RECENT)
@@ -273,7 +281,9 @@ class GrowingLearner(GrowingState):
         if self._has_late_columns():  # rows of a few classes cannot speak for the others
             since = self.held().since(self.schedule.recent.start)
             ensemble.mixing.limit(RECENT, covered(since.y, self.class_counts) ** 2)
-        confidences, y = fits[max(fits, key=ensemble.mixing.say)].confidences
+        leader = fits[max(fits, key=ensemble.mixing.say)]
+        ensemble.predictor = replace(ensemble.predictor, spread=leader.spread)
+        confidences, y = leader.confidences
         ensemble.mixing.settle(confidences, y)
         self._note_settled(confidences)
         self.keep_settlement()
@@ -327,6 +337,7 @@ class GrowingLearner(GrowingState):
             self._review_columns()
         if now >= schedule.long.due:
             ensemble.drop_steps()
+            self._review_scale()
             fit = self._refit(LONG, fitting.QUICK, rng)
             if mixing.say(LONG) > LEADING and not self.settings.label_delay:
                 mixing.lasting.calibration.note(*fit.confidences)
@@ -351,6 +362,18 @@ class GrowingLearner(GrowingState):
         """Whether the recent window began at a change, and has the greater say."""
         return self.schedule.anchored and self.ensemble.mixing.say(RECENT) > LEADING
 
+    def _review_scale(self) -> None:
+        """Before the long window's fit. In new units, every layer must start again."""
+        ensemble, rows = self.ensemble, self.held()
+        if (old := ensemble.predictor.scale) is not None:
+            scale = scale_of(rows.targets.ravel(), rows.weights, old)
+            if scale[:2] != old[:2]:
+                ensemble.forget_layers(keep_recent_gain=self.schedule.anchored)
+                ensemble.predictor = replace(ensemble.predictor, prior=0 * ensemble.predictor.prior)
+                ensemble.mixing.forget_errors()
+                self.schedule.fit_recent_if_anchored(self.tallies.rows)
+            ensemble.predictor = replace(ensemble.predictor, scale=scale)
+
     def _review_columns(self) -> None:
         start = self.changes.late_start(self._about_to_change().rows, self.tallies.rows)
         if start is not None:
@@ -369,13 +392,14 @@ class GrowingLearner(GrowingState):
         columns = self.changes.columns(self.categorical, window.start, now)
         prior = None if slot == LONG else ensemble.predictor.prior
         rows, weights = self._about_to_change().rows, self.class_weights()
-        table = window_table(rows, window.start, weights, columns, prior, effort, rng)
+        scale = ensemble.predictor.scale
+        table = window_table(rows, window.start, weights, columns, prior, scale, effort, rng)
         orders = window.orders(now, self.settings.units, effort.thorough)
         room = self.budget().room_for(slot, effort.thorough, ensemble)
         fit = fit_layers(table, effort, orders, room, rng)
         if slot == LONG:
             ensemble.make_way_for_long(effort.worth * len(table), schedule.anchored, now)
-            ensemble.predictor = replace(ensemble.predictor, prior=table.prior)
+            ensemble.predictor = replace(ensemble.predictor, prior=table.prior, spread=fit.spread)
             schedule.note_long(window.after(now, orders, fit), self.class_counts)
         else:
             schedule.note_recent(window.after(now, orders, fit), now)

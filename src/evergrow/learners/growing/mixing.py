@@ -14,6 +14,7 @@ from evergrow.learners.growing.calibration import Calibration
 # Rows over which evidence fades, and the curvature that holds a gain back without any.
 NEXT_ROW_MEMORY, NEXT_ROW_INERTIA = 1000, 2.0
 LASTING_MEMORY, LASTING_INERTIA = 2000, 4.0
+NEXT_ROW_ERRORS, LASTING_ERRORS = 32, 256  # that the width of an interval follows
 NEAR = 16  # rows of delay, within which the next row's gains still count
 HELD_ROW_CURVATURE = 0.2  # about what a row's answer adds to the evidence on a gain
 AFTER_CHANGE = 0.1  # the share of the evidence that outlives a change
@@ -31,9 +32,9 @@ class Mixer:
     gains: Floats = field(default_factory=_first_gains)
     curvature: Floats = field(default_factory=lambda: np.zeros((SLOTS, SLOTS)))
 
-    def arrays(self, slots: int, memory: float, inertia: float) -> kernels.Mixer:
+    def arrays(self, slots: int, memory: float, inertia: float, errors: int) -> kernels.Mixer:
         arrays = self.gains, self.curvature, self.calibration.arrays
-        return kernels.Mixer(*arrays, slots, 1 - 1 / memory, inertia)
+        return kernels.Mixer(*arrays, slots, 1 - 1 / memory, inertia, 1 / errors)
 
 
 @dataclass(eq=False)
@@ -71,8 +72,10 @@ class Mixing:
         late, nearness = delay or 0, max(1 - (delay or 0) / NEAR, 0.0)
         slots = SLOTS if late else LASTING
         return kernels.Mixing(
-            self.next_row.arrays(SLOTS, NEXT_ROW_MEMORY, NEXT_ROW_INERTIA),
-            self.lasting.arrays(slots, LASTING_MEMORY + 2 * late, LASTING_INERTIA + late),
+            self.next_row.arrays(SLOTS, NEXT_ROW_MEMORY, NEXT_ROW_INERTIA, NEXT_ROW_ERRORS),
+            self.lasting.arrays(
+                slots, LASTING_MEMORY + 2 * late, LASTING_INERTIA + late, LASTING_ERRORS
+            ),
             self.steady,
             self.steady + nearness * (self.next_row.gains - self.steady),
             nearness,
@@ -115,6 +118,11 @@ class Mixing:
         self.steady[slot] = 0
         for mixer in self._mixers:
             mixer.gains[slot] = mixer.curvature[slot, :] = mixer.curvature[:, slot] = 0
+
+    def forget_errors(self) -> None:
+        """Their mean square was in other units."""
+        for mixer in self._mixers:
+            mixer.calibration.errors[1] = 0
 
     def loosen(self) -> None:
         """After a change, earlier evidence should not hold the gains back."""

@@ -1,9 +1,10 @@
-"""What fitting minimises: the log loss of classes.
+"""What fitting minimises: the log loss of classes, or the squared error of a number.
 
 Scores have shape (outputs, rows). Two classes share one output, which halves the work.
 """
 
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,6 +14,10 @@ from evergrow.kernels.softmax import fill_chances, fill_derivatives
 UNSEEN = 0.5  # rows that the prior grants every class
 LEAST_CHANCE = 1e-6  # so that one confident mistake cannot outweigh everything else
 NEWTON_STEPS = 8
+# The squared error's curvature, with which a ridge holds it back about as it does the log loss.
+CURVATURE = 0.4
+STRATA = 8  # bands of a target, where a method needs classes
+WORST_MARGIN = 8  # in a score, past which a mistake costs a search no more
 SETTLED = 0.05  # a Newton step that promises less than this share of the gain so far is the last
 
 
@@ -37,6 +42,32 @@ def _newton_step(gradient: Floats, hessian: Floats, least: Floats) -> Floats:
 @dataclass(frozen=True)
 class LogLoss:
     n_classes: int
+    variance: ClassVar[float] = 1.0  # what a loss is divided by to be a log loss
+
+    @property
+    def n_strata(self) -> int:
+        return self.n_classes
+
+    def classes(self, y: Ints) -> Ints:
+        return y
+
+    strata = classes
+
+    def columns(self, y: Ints) -> Singles:
+        """Shape (rows, classes): what a regression on the labels aims for."""
+        return np.equal.outer(y, np.arange(self.n_classes)).astype(np.float32)
+
+    def column_losses(self, outputs: Singles, y: Ints) -> Singles:
+        """Each row's, from such a regression. Fitting its gain would add to a search's luck."""
+        scores = outputs * np.float32(3 + 1.2 * np.log(max(self.n_classes, 2) / 2))
+        scores -= scores[np.arange(len(y)), y][:, None]
+        losses: Singles = np.log(np.exp(np.minimum(scores, WORST_MARGIN)).sum(axis=1))
+        return losses
+
+    def leads(self, outputs: Singles, y: Ints) -> Singles:
+        """The mix of such columns that decides each row: its class's lead over the best other."""
+        own = self.columns(y)
+        return own - self.columns(np.where(own, -np.inf, outputs).argmax(axis=1))
 
     @property
     def outputs(self) -> int:
@@ -128,3 +159,75 @@ class LogLoss:
             chances = np.concatenate([1 - chances, chances])
         own: Singles = chances[y, np.arange(len(y))]
         return own
+
+
+@dataclass(frozen=True)
+class SquaredError:
+    """The same for targets in the learner's units, which have this `variance` about the start."""
+
+    variance: float = 1.0
+    n_classes: ClassVar[int] = 1
+    outputs: ClassVar[int] = 1
+    n_strata: ClassVar[int] = STRATA
+
+    def classes(self, y: Singles) -> Ints:
+        return np.zeros(len(y), np.int64)
+
+    def strata(self, y: Singles) -> Ints:
+        return np.sort(y)[np.arange(1, STRATA) * len(y) // STRATA].searchsorted(y)
+
+    def columns(self, y: Singles) -> Singles:
+        return y[:, None].copy()
+
+    def column_losses(self, outputs: Singles, y: Singles) -> Singles:
+        losses: Singles = np.minimum(np.square(outputs[:, 0] - y), WORST_MARGIN * self.variance)
+        return losses
+
+    def leads(self, outputs: Singles, y: Singles) -> Singles:
+        return np.ones_like(outputs)
+
+    def prior(self, y: Singles, weights: Singles) -> Singles:
+        return np.array([np.average(y, weights=weights)], np.float32)
+
+    def start(self, prior: Singles, rows: int) -> Singles:
+        return np.tile(prior[:, None], rows)
+
+    def to_outputs(self, values: Singles) -> Singles:
+        return values
+
+    to_classes = to_outputs
+
+    def targets(self, y: Singles) -> Singles:
+        return y[None]
+
+    def derivatives(self, scores: Singles, y: Singles, weights: Singles) -> tuple[Singles, Singles]:
+        curvatures = np.float32(CURVATURE) * weights[None]
+        return curvatures * (y - scores), curvatures
+
+    def confidences(self, scores: Singles, y: Singles) -> Singles:
+        """None is sure: every row adds as much to the curvature as another."""
+        return np.zeros(len(y), np.float32)
+
+    def loss(self, scores: Singles, y: Singles, weights: Singles) -> float:
+        return CURVATURE / 2 * float(np.square(y - scores[0]) @ weights)
+
+    def minimise_along(
+        self,
+        scores: Singles,
+        directions: Singles,
+        y: Singles,
+        weights: Singles,
+        slopes: Floats,
+        stiffness: Floats,
+        least: float = -np.inf,
+    ) -> tuple[Floats, float]:
+        flat = directions[:, 0].astype(np.float64)
+        residuals, curvatures = self.derivatives(scores, y, weights)
+        gradient, hessian = slopes - flat @ residuals[0], (flat * curvatures) @ flat.T + stiffness
+        steps = _newton_step(gradient, hessian, np.full(len(flat), least))
+        return steps, float(
+            self.loss(scores, y, weights) + steps @ (gradient + hessian @ steps / 2)
+        )
+
+
+Objective = Any  # either of the two, whose labels differ in type

@@ -1,23 +1,28 @@
 """Layers in slots, and a prior. With a gain for each slot, that is enough to answer."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cache, cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evergrow.arrays import Floats, Ints, Singles
+from evergrow.kernels import online
 from evergrow.kernels.jit import without_dispatch
 from evergrow.kernels.leaves import Features, Trees
 from evergrow.kernels.lists import ListMaker
+from evergrow.kernels.numbers import TOLERANCE, Scale, standardised
 from evergrow.kernels.scoring import FITTED, SLOTS, fill_scores
 from evergrow.kernels.tiles import Gaussians
 from evergrow.learners.growing.gaussians.metric import Metric, as_rows
 from evergrow.learners.growing.gaussians.network import Network, Neurons
 from evergrow.learners.growing.layer import Layer
+from evergrow.learners.growing.objective import softmax
 from evergrow.learners.growing.trees.forest import Forest
 from evergrow.learners.threads import share_out
+from evergrow.learners.verdict import class_misses
 
 ROW_COST = 100  # multiplications that a neuron or tree costs a row, roughly
 
@@ -27,17 +32,30 @@ _networks, _forests = ListMaker(), ListMaker()
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """Only steps change a predictor's arrays; all other changes make a new one."""
+    """Only steps change a predictor's arrays; all other changes make a new one.
+
+    A regression has one output, in the units of its `scale`. Its `spread` predicts the logarithm of
+    each row's usual error.
+    """
 
     prior: Singles = field(default_factory=lambda: np.zeros(0, np.float32))
     slots: tuple[tuple[Layer, ...], ...] = ((),) * SLOTS
+    scale: Scale | None = None
+    spread: "Predictor | None" = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"prior": self.prior, "slots": self.slots}  # typed lists cannot be copied
+        return {
+            each.name: getattr(self, each.name) for each in fields(self)
+        }  # typed lists cannot be copied
 
     @property
     def layers(self) -> list[Layer]:
         return [layer for slot in self.slots for layer in slot]
+
+    @property
+    def all_layers(self) -> list[Layer]:
+        """With those of the spread."""
+        return self.layers + (self.spread.layers if self.spread else [])
 
     @property
     def networks(self) -> list[Network]:
@@ -57,7 +75,11 @@ class Predictor:
         return replace(self, slots=slots)
 
     def mapped(self, change: Callable[[Layer], Layer]) -> Self:
-        return replace(self, slots=tuple(tuple(map(change, slot)) for slot in self.slots))
+        slots = tuple(tuple(map(change, slot)) for slot in self.slots)
+        return replace(self, slots=slots, spread=self.spread and self.spread.mapped(change))
+
+    def emptied(self) -> Self:
+        return replace(self, slots=((),) * SLOTS, spread=self.spread and EVEN_SPREAD)
 
     def snapshot(self) -> Self:
         stepped = range(FITTED, SLOTS)
@@ -83,6 +105,25 @@ class Predictor:
         cost = self.row_cost
         share_out(len(X), cost, lambda rows: _fill_scores(X[rows], *arguments, gains, scores[rows]))
         return scores
+
+    def in_own_units(self, scores: Floats) -> Floats:
+        """Scores as the user knows them."""
+        return scores if self.scale is None else self.scale.centre + self.scale.unit * scores
+
+    def usual_errors(self, X: Floats) -> Floats:
+        assert self.spread is not None
+        return np.exp(self.spread.scores(X, np.ones(SLOTS))[:, 0])
+
+    def misses(
+        self, X: Floats, y: NDArray[Any], gains: Floats, level: float
+    ) -> tuple[Floats, Floats]:
+        """As `class_misses`. A number's goes by its error, beside `level` times the usual one."""
+        scores = self.scores(X, gains)
+        if self.scale is None:
+            return class_misses(softmax(scores), y)
+        errors = np.abs(standardised(np.ascontiguousarray(y), self.scale) - scores[:, 0])
+        sizes = np.nan_to_num(errors, nan=np.inf) / (level * self.usual_errors(X))
+        return 1 - np.exp(-sizes / TOLERANCE), np.zeros(len(y))
 
     def effects(self, X: Floats, gains: Floats, leads: Floats) -> Floats:
         """As `Layer.effects`, for the scores."""
@@ -116,6 +157,15 @@ class Predictor:
             _forests(forest, (x for x in placed if isinstance(x, Trees))),
             self.prior,
         )
+
+    @property
+    def numbers(self) -> online.Numbers:
+        return online.Numbers(
+            self.scale or Scale(), online.Layers(*(self.spread or EVEN_SPREAD).arrays)
+        )
+
+
+EVEN_SPREAD = Predictor(np.zeros(1, np.float32))
 
 
 @cache

@@ -50,7 +50,7 @@ def without(old: GrowingLearner, gone: Ints) -> Rebuilt:
     counts += _shared_out(old.n_rows - len(gone) - len(rows), unheld)
     learner.fit_sample(table, counts, int(table.arrivals.searchsorted(old.changes.tabled)))
     arrivals = np.append(learner.held().arrivals, learner.n_rows + np.arange(len(later)))
-    learner.learn(later.X, later.y, later.weights)
+    learner.learn(later.X, later.labels, later.weights)
     learner.settle(keep_copies=True)
     return Rebuilt(learner, columns, classes, rows.arrivals, arrivals)
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evergrow.arrays import Floats, Ints, Singles
 from evergrow.kernels.online import Store
@@ -13,6 +14,14 @@ from evergrow.learners.growing.table import draw_with_floor, hardness_of
 KEPT = 0.75  # of a full reserve, when it is thinned
 NEWEST = 0.125  # of it, which thinning leaves whole, for a layer that may start there
 FEWEST_PLACES = 64
+NO_TARGETS = np.zeros(0)
+
+
+def split_labels(labels: NDArray[Any]) -> tuple[Ints, Floats]:
+    """The classes and the targets, of which floats are the second and leave the first at 0."""
+    if labels.dtype.kind == "f":
+        return np.zeros(len(labels), np.int64), np.ascontiguousarray(labels, np.float64)
+    return np.ascontiguousarray(labels, np.int64), NO_TARGETS
 
 
 @dataclass(frozen=True)
@@ -24,19 +33,31 @@ class Rows:
     arrivals: Ints
     weights: Floats
     misses: Singles  # the probability that each row's class lacked, just before it was learned
+    targets: Floats  # (rows, 1) in a regression, whose rows are all of class 0; else (rows, 0)
 
     def __len__(self) -> int:
         return len(self.y)
 
-    @classmethod
-    def of(cls, X: Floats, y: Ints, weights: Floats | None, first_arrival: int) -> Self:
-        """Rows that were never answered."""
-        arrivals, ones = first_arrival + np.arange(len(y)), np.ones(len(y), np.float32)
-        return cls(X, y, arrivals, np.ones(len(y)) if weights is None else weights, ones)
+    @property
+    def labels(self) -> NDArray[Any]:
+        """As they were given."""
+        return self.targets[:, 0] if self.targets.shape[1] else self.y
 
     @classmethod
-    def none(cls, n_columns: int = 0) -> Self:
-        return cls.of(np.zeros((0, n_columns)), np.zeros(0, np.int64), None, 0)
+    def of(
+        cls, X: Floats, labels: NDArray[Any], weights: Floats | None, first_arrival: int
+    ) -> Self:
+        """Rows that were never answered."""
+        y, targets = split_labels(labels)
+        arrivals, ones = first_arrival + np.arange(len(y)), np.ones(len(y), np.float32)
+        weights = np.ones(len(y)) if weights is None else weights
+        return cls(
+            X, y, arrivals, weights, ones, targets.reshape(len(y), int(labels.dtype.kind == "f"))
+        )
+
+    @classmethod
+    def none(cls, regression: bool = False) -> Self:
+        return cls.of(np.zeros((0, 0)), np.zeros(0, float if regression else np.int64), None, 0)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -74,7 +95,7 @@ class Reserve:
 
     @property
     def n_bytes(self) -> int:
-        return len(self) * self.row_bytes(self.places.X.shape[1])
+        return len(self) * self.row_bytes(self.places.X.shape[1] + self.places.targets.shape[1])
 
     @property
     def store(self) -> Store:

@@ -80,6 +80,10 @@ class Schedule:
     def fit_long_at(self, due: int) -> None:
         self.long = replace(self.long, due=due)
 
+    def fit_recent_if_anchored(self, due: int) -> None:
+        if self.anchored:
+            self.recent = replace(self.recent, due=due)
+
     def anchor(self, start: int, now: int, new_columns: bool) -> None:
         """On the same columns, the recipe so far is better than one from a few rows."""
         searched = 0 if new_columns else SMALL

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from numbers import Integral
 
 from evergrow.errors import InputError
-from evergrow.learners import UNITS
+from evergrow.learners import CLASSIFY, REGRESS, TASKS, UNITS
 
 
 @dataclass(frozen=True)
@@ -15,15 +15,23 @@ class GrowingSettings:
     random_state: int = 0
     units: str = "auto"
     label_delay: int | None = None  # rows; None for answers that hold for any later row
+    task: str = CLASSIFY
 
     def __post_init__(self) -> None:
         for name, least in (("max_neurons", 1), ("max_memory", 1), ("random_state", 0)):
             self._require_whole(name, least)
         if self.label_delay is not None:
             self._require_whole("label_delay", 0)
-        if not (isinstance(self.units, str) and self.units in UNITS):
-            choices = ", ".join(map(repr, UNITS))
-            raise InputError(f"units must be one of {choices}, not {self.units!r}")
+        for name, choices in (("units", UNITS), ("task", TASKS)):
+            if not (isinstance(value := getattr(self, name), str) and value in choices):
+                listed = ", ".join(map(repr, choices))
+                raise InputError(f"{name} must be one of {listed}, not {value!r}")
+        if self.regression and self.balanced:
+            raise InputError("a regression has no classes to balance")
+
+    @property
+    def regression(self) -> bool:
+        return self.task == REGRESS
 
     def _require_whole(self, name: str, least: int) -> None:
         value = getattr(self, name)

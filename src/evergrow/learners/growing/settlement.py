@@ -13,11 +13,10 @@ import numpy as np
 
 from evergrow.arrays import Floats
 from evergrow.learners.growing.calibration import Calibration
-from evergrow.learners.growing.objective import softmax
 from evergrow.learners.growing.predictor import Predictor
 from evergrow.learners.growing.reserve import Rows
 from evergrow.learners.growing.schedule import Schedule
-from evergrow.learners.verdict import Misses, class_misses
+from evergrow.learners.verdict import Misses
 
 FEWEST_ROWS = 512  # for a tier; steps hold fewer
 SMALL = 8192  # rows, of a tier that is always fitted again
@@ -52,12 +51,9 @@ class Settlement:
     def is_contradicted_by(self, rows: Rows) -> bool:
         """Doubt is no excuse here: amid a change, a model foresees that it will miss."""
         misses, judged = Misses(self.calibration.usual), _spaced(rows)
-        actual = class_misses(self.probabilities(judged.X), judged.y)[0]
+        actual = self._misses(judged)
         misses.add(actual, 0 * actual, judged.y, judged.weights)
         return misses.contradict
-
-    def probabilities(self, X: Floats) -> Floats:
-        return softmax(self.predictor.scores(X, self.gains))
 
     def without_outgrown_tiers(self, now: int) -> Self:
         tiers = list(self.tiers)
@@ -84,9 +80,11 @@ class Settlement:
     def calibrated_on(self, rows: Rows) -> Calibration:
         """Its answers to later rows are as honest as those to rows held back."""
         calibration, judged = deepcopy(self.calibration), _spaced(rows)
-        misses = class_misses(self.probabilities(judged.X), judged.y)[0]
-        calibration.note((1 - misses).astype(np.float32), judged.y)
+        calibration.note((1 - self._misses(judged)).astype(np.float32), judged.y)
         return calibration
+
+    def _misses(self, rows: Rows) -> Floats:
+        return self.predictor.misses(rows.X, rows.labels, self.gains, self.calibration.level)[0]
 
 
 def _spaced(rows: Rows) -> Rows:

@@ -7,6 +7,7 @@ import numpy as np
 
 from evergrow.arrays import Bools, Floats, Ints, Singles
 from evergrow.errors import UnsupportedError
+from evergrow.learners.base import Labels
 from evergrow.learners.growing.explaining import effect_sizes
 from evergrow.learners.growing.gaussians.metric import EXTRA_FEATURES, Metric, plain_metric
 from evergrow.learners.growing.gaussians.projection import squared_distances
@@ -22,7 +23,7 @@ class Similar(NamedTuple):
     """Nearest first."""
 
     X: Floats  # (rows, count, columns)
-    y: Ints  # (rows, count)
+    y: Labels  # (rows, count)
     distances: Floats
 
 
@@ -48,7 +49,7 @@ def similar_rows(
         for start in range(0, len(X), QUERIES):
             some = slice(start, start + QUERIES)
             _keep_nearest(squares[some], places[some], squared_distances(Z[some], points), first)
-    return Similar(rows.X[places], rows.y[places], np.sqrt(squares, dtype=np.float64))
+    return Similar(rows.X[places], rows.labels[places], np.sqrt(squares, dtype=np.float64))
 
 
 def _keep_nearest(squares: Singles, places: Ints, new: Singles, first: int) -> None:

@@ -2,17 +2,18 @@
 
 from abc import abstractmethod
 from copy import deepcopy
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
 from evergrow.arrays import Bools, Floats, Ints
 from evergrow.errors import UnsupportedError
+from evergrow.kernels.numbers import Scale
 from evergrow.kernels.scoring import LONG, PRIOR, SLOTS
-from evergrow.learners.base import Learner
+from evergrow.learners.base import Labels, Learner
 from evergrow.learners.copies import among, copies_among, row_hashes
-from evergrow.learners.growing.anonymous import Agreement, anonymous
+from evergrow.learners.growing.anonymous import anonymous
 from evergrow.learners.growing.answers import Answers
 from evergrow.learners.growing.backlog import Backlog
 from evergrow.learners.growing.budget import Budget, confidences_for
@@ -21,7 +22,7 @@ from evergrow.learners.growing.ensemble import Ensemble
 from evergrow.learners.growing.explaining import Explanation
 from evergrow.learners.growing.history import History
 from evergrow.learners.growing.mixing import Mixing
-from evergrow.learners.growing.predictor import Predictor
+from evergrow.learners.growing.predictor import EVEN_SPREAD, Predictor
 from evergrow.learners.growing.reserve import Reserve, Rows
 from evergrow.learners.growing.schedule import Schedule
 from evergrow.learners.growing.settings import GrowingSettings
@@ -51,12 +52,15 @@ class GrowingState(Learner):
     given_weights: Floats = field(default_factory=lambda: np.zeros(0))
     overhead: int = 0  # bytes that the model keeps beside the learner
     update_began: int = 0  # the row count at the last call to settle
-    agreement: Agreement | None = None  # with the full model, if its neurons are on means
+    agreement: dict[str, float] | None = None  # with the full model, if its neurons are on means
     backlog: Backlog = field(default_factory=Backlog)
 
     def __post_init__(self) -> None:
         if not len(self.ensemble.mixing.lasting.calibration.confidences):
             self.ensemble.mixing = Mixing.fresh(confidences_for(self.settings))
+        if self.settings.regression and self.ensemble.predictor.scale is None:
+            self.ensemble.predictor = Predictor(scale=Scale(), spread=EVEN_SPREAD)
+            self.reserve = Reserve(Rows.none(regression=True))
         # Both follow from the state, and whatever replaces a part resets them.
         self._runner: Runner | None = None
         self._answers: dict[bool, Answers] = {}
@@ -105,8 +109,8 @@ class GrowingState(Learner):
     def require_reserve(self) -> Reserve:
         if self.reserve is None:
             raise UnsupportedError(
-                "this model was saved for prediction only and has no rows, so it can neither "
-                "learn nor forget; use the full model"
+                "this model was saved for prediction only, and cannot learn or forget; use the "
+                "full model"
             )
         return self.reserve
 
@@ -147,6 +151,9 @@ class GrowingState(Learner):
     def prediction_sets(self, X: Floats, coverage: float) -> Bools:
         return self.answers().prediction_sets(X, coverage)
 
+    def intervals(self, X: Floats, coverage: float) -> Floats:
+        return self.answers().intervals(X, coverage)
+
     def novelty(self, X: Floats) -> Floats:
         return self.answers().novelty(X)
 
@@ -165,9 +172,9 @@ class GrowingState(Learner):
     def usual_misses(self) -> Usual:
         return self.answers().calibration.usual
 
-    def copies(self, hashes: Ints, y: Ints) -> Bools:
+    def copies(self, hashes: Ints, y: Labels) -> Bools:
         held = self.held()
-        return copies_among(hashes, y, row_hashes(held.X), held.y)
+        return copies_among(hashes, y, row_hashes(held.X), held.labels)
 
     def neurons(self) -> tuple[Floats, Ints]:
         return self.catch_up().ensemble.predictor.neurons(self.n_columns)
@@ -182,7 +189,7 @@ class GrowingState(Learner):
             "reserve_rows": len(self.reserve or ()),
             "rows_used": tallies.rows - tallies.strategies["deleted"],
             "predict_only": self.reserve is None,
-            "agreement": self.agreement and asdict(self.agreement),
+            "agreement": self.agreement and dict(self.agreement),
             "changes": [{"row": began + 1, "noticed": row} for began, row in noticed],
         }
 

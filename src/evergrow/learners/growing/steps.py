@@ -77,7 +77,8 @@ class Steps:
         earlier = slice(max(len(rows) - many, 0), last)
         for part, slots in ((earlier, (SLOW_GAUSSIANS,)), (slice(last, None), (*PACES,))):
             steppers, now = self.arrays(predictor, slots), int(runs.class_counts.sum())
-            _replay_rows(rows.X[part], rows.y[part], weights[part], now, runs, layers, steppers)
+            some = rows.X[part], rows.y[part], rows.targets[part].ravel(), weights[part]
+            _replay_rows(*some, now, runs, layers, steppers, predictor.numbers)
 
 
 def fresh_steps(

@@ -34,6 +34,7 @@ class Runner:
         stream = online.Stream(
             layers=online.Layers(*predictor.arrays),
             steppers=steps.arrays(predictor),
+            numbers=predictor.numbers,
             witness=online.Layers(*witness.arrays),
             witness_from=witness_from,
             mixing=self.mixing,
@@ -49,7 +50,8 @@ class Runner:
         self._stream = _boxed(stream, [stream])
 
     def __call__(
-        self, X: Floats, y: Ints, weights: Floats | None, answers: Ints
+        self, X: Floats, y: Ints, targets: Floats, weights: Floats | None, answers: Floats
     ) -> tuple[int, int]:
         """The kernel takes it on trust that the arrays are C-ordered and of these types."""
-        return _learn_rows(X, y, UNWEIGHTED if weights is None else weights, self._stream, answers)
+        given = UNWEIGHTED if weights is None else weights
+        return _learn_rows(X, y, targets, given, self._stream, answers)

@@ -1,12 +1,14 @@
 """Rows to fit, and how to draw a smaller table that stands for them."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evergrow.arrays import Bools, Floats, Ints, Singles
-from evergrow.learners.growing.objective import LogLoss
+from evergrow.learners.growing.objective import Objective
 
 CERTAIN = 1e30  # a priority that is always drawn
 EASY = 0.1  # the hardness of a row that is surely right, which is still drawn now and then
@@ -52,27 +54,33 @@ class Table:
     """
 
     X: Floats
-    y: Ints
+    y: NDArray[Any]  # classes, or float32 targets in the learner's units
     weights: Singles
     hardness: Singles
     categorical: Bools
     usable: Bools
-    objective: LogLoss
+    objective: Objective
     prior: Singles
     offsets: Singles | None = None  # (outputs, rows)
 
     def __len__(self) -> int:
         return len(self.y)
 
+    @cached_property
+    def strata(self) -> Ints:
+        """Groups that a sample should have rows of: the classes, or bands of the target."""
+        strata: Ints = self.objective.strata(self.y)
+        return strata
+
     def take(self, rows: Ints, chances: Floats | float = 1.0) -> Self:
         """Some rows, weighted back by the chance that each had of being drawn."""
         weights = (self.weights[rows] / chances).astype(np.float32)
         offsets = None if self.offsets is None else self.offsets.take(rows, axis=1)
         taken = {"X": self.X[rows], "y": self.y[rows], "hardness": self.hardness[rows]}
-        return replace(self, weights=weights, offsets=offsets, **taken)  # type: ignore[arg-type]
+        return replace(self, weights=weights, offsets=offsets, **taken)
 
     def start(self) -> Singles:
-        scores = self.objective.start(self.prior, len(self))
+        scores: Singles = self.objective.start(self.prior, len(self))
         return scores if self.offsets is None else scores + self.offsets
 
 

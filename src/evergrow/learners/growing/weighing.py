@@ -5,19 +5,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evergrow.arrays import Floats, Ints, Singles
+from evergrow.kernels.numbers import Scale, standardised
 from evergrow.learners.copies import first_copies
 from evergrow.learners.growing.absences import Columns, filled
 from evergrow.learners.growing.layer import Effort
-from evergrow.learners.growing.objective import LogLoss
+from evergrow.learners.growing.objective import LogLoss, Objective, SquaredError, softmax
 from evergrow.learners.growing.reserve import Rows
 from evergrow.learners.growing.settlement import Settlement
 from evergrow.learners.growing.table import Table, draw_with_floor, hardness_of, unit_weights
+from evergrow.learners.verdict import class_misses
 
 FADED = 0.05  # what all the rows before a window weigh, beside those in it
 ABSENT = 0.5  # of its earlier share, which a class keeps when it stops appearing
 LEAST_ROWS = 4  # and the rows' worth that it keeps in any case
 SHOWN = 1 / 3  # of its share, with which a class is well shown
 OLD_ROWS, FEWEST_OLD = 2, 4096  # in the table of a tier: for each new row, and at least
+WILD = 1e-9  # what a row with a wild target weighs
 MOST_CELLS = 2**26  # of a table, counting a score for each class as a cell
 
 
@@ -51,13 +54,14 @@ def window_table(
     class_weights: ClassWeights,
     columns: Columns,
     prior: Singles | None,
+    scale: Scale | None,
     effort: Effort,
     rng: np.random.Generator,
 ) -> Table:
     """The rows from `start` on, or a sample that favours the hard ones, and a few earlier rows."""
-    objective, old = LogLoss(class_weights.n_classes), int(rows.arrivals.searchsorted(start))
+    classes, old = class_weights.n_classes, int(rows.arrivals.searchsorted(start))
     weights, hardness = _faded(rows, class_weights.by_row(rows), old), hardness_of(rows.misses)
-    most, inside = _most_rows(effort, len(columns.usable), objective), len(rows) - old
+    most, inside = _most_rows(effort, len(columns.usable), classes), len(rows) - old
     if old and 0 < inside <= most:  # as many earlier rows as they weigh
         size = min(int(weights[:old].sum() / weights[old:].mean()) + 1, most)
         index, chances = draw_with_floor(weights[:old], rows.y[:old], size, rng)
@@ -67,7 +71,7 @@ def window_table(
         index, chances = draw_with_floor(weights * hardness, rows.y, most, rng)
     if len(index) < len(rows):
         rows, weights, hardness = rows.take(index), weights[index] / chances, hardness[index]
-    return _table(replace(rows, weights=weights), hardness, columns, objective, prior, rng)
+    return _table(replace(rows, weights=weights), hardness, columns, classes, prior, scale, rng)
 
 
 def tier_table(
@@ -82,9 +86,9 @@ def tier_table(
 
     Those count a row for a row, but each class keeps its share of the whole window.
     """
-    objective, old = LogLoss(class_weights.n_classes), int(rows.arrivals.searchsorted(below.rows))
+    classes, old = class_weights.n_classes, int(rows.arrivals.searchsorted(below.rows))
     weights = _faded(rows, class_weights.by_row(rows), int(rows.arrivals.searchsorted(below.start)))
-    masses, most = np.bincount(rows.y, weights), _most_rows(effort, len(columns.usable), objective)
+    masses, most = np.bincount(rows.y, weights), _most_rows(effort, len(columns.usable), classes)
     size = min(len(rows) - old, most // (1 + OLD_ROWS))
     parts = []
     for part, wanted in ((slice(old), max(OLD_ROWS * size, FEWEST_OLD)), (slice(old, None), size)):
@@ -93,11 +97,13 @@ def tier_table(
         parts.append(replace(rows.take(part).take(index), weights=drawn / drawn.mean()))
     rows = Rows.joined([part for part in parts if len(part)])
     shares = masses / np.maximum(np.bincount(rows.y, rows.weights, len(masses)), 1e-12)
-    prior, scores = below.predictor.prior, below.predictor.scores(rows.X, below.gains)
-    offsets = np.ascontiguousarray(objective.to_outputs((scores - prior).astype(np.float32)).T)
-    hardness = hardness_of(1 - objective.confidences(offsets + objective.start(prior, 1), rows.y))
+    prior, scale = below.predictor.prior, below.predictor.scale
+    scores, misses = below.predictor.scores(rows.X, below.gains), np.ones(len(rows), np.float32)
+    if scale is None:
+        misses[:] = class_misses(softmax(scores), rows.y)[0]
     rows = replace(rows, weights=rows.weights * shares[rows.y])
-    return _table(rows, hardness, columns, objective, prior, rng, offsets)
+    outputs = (scores - prior).astype(np.float32)
+    return _table(rows, hardness_of(misses), columns, classes, prior, scale, rng, outputs)
 
 
 def covered(y: Ints, class_counts: Ints) -> float:
@@ -110,31 +116,38 @@ def _table(
     rows: Rows,
     hardness: Singles,
     columns: Columns,
-    objective: LogLoss,
+    classes: int,
     prior: Singles | None,
+    scale: Scale | None,
     rng: np.random.Generator,
-    offsets: Singles | None = None,
+    outputs: Singles | None = None,
 ) -> Table:
-    """Copies become one row with all their weight, so that none is judged by its own twin."""
-    kinds, usable = columns.categorical, columns.usable
-    firsts = first_copies(rows.X if usable.all() else rows.X[:, usable], rows.y)
-    X, y, weights = filled(rows, columns, rng), rows.y, rows.weights
+    """Layers will add to any `outputs`, of shape (rows, classes).
+
+    Copies become one row with all their weight, so that none is judged by its own twin.
+    """
+    usable = columns.usable
+    firsts = first_copies(rows.X if usable.all() else rows.X[:, usable], rows.labels, rows.y)
+    rows = replace(rows, X=filled(rows, columns, rng))
     if firsts is not None:
-        kept = np.flatnonzero(firsts == np.arange(len(y)))
-        X, y, weights, hardness = (
-            X[kept],
-            y[kept],
-            np.bincount(firsts, weights)[kept].astype(float),
-            hardness[kept],
-        )
-        offsets = None if offsets is None else offsets.take(kept, axis=1)
+        kept = np.flatnonzero(firsts == np.arange(len(rows)))
+        rows = replace(rows, weights=np.bincount(firsts, rows.weights).astype(float)).take(kept)
+        hardness, outputs = hardness[kept], None if outputs is None else outputs[kept]
+    objective: Objective = LogLoss(classes)
+    y, weights = rows.labels, rows.weights
+    if scale is not None:
+        values = standardised(rows.targets.ravel(), scale)
+        y, weights = np.nan_to_num(values), weights * np.where(np.isnan(values), WILD, 1)
+        objective = SquaredError(float(np.var(y if outputs is None else y - outputs[:, 0])) + 1e-9)
     scaled = unit_weights(weights, hardness)
     prior = objective.prior(y, scaled) if prior is None else prior
-    return Table(X, y, scaled, hardness, kinds, usable, objective, prior, offsets)
+    offsets = None if outputs is None else np.ascontiguousarray(objective.to_outputs(outputs).T)
+    return Table(
+        rows.X, y, scaled, hardness, columns.categorical, usable, objective, prior, offsets
+    )
 
 
-def _most_rows(effort: Effort, columns: int, objective: LogLoss) -> int:
-    classes = objective.n_classes
+def _most_rows(effort: Effort, columns: int, classes: int) -> int:
     return min(effort.rows, max(MOST_CELLS // (columns + classes), 2 * classes))
 
 

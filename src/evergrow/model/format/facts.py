@@ -27,7 +27,7 @@ from evergrow.model.format.labels import read_label, write_label
 from evergrow.model.format.methods import METHOD, read_learner, write_learner
 from evergrow.model.model import Model
 from evergrow.model.schema import Schema
-from evergrow.model.settings import read_weights
+from evergrow.model.settings import is_regression, read_weights
 
 # The format's own limits. They may rise with those in `model.limits`, but never fall.
 MAX_COLUMNS = 1_000_000
@@ -62,9 +62,8 @@ def _check_model(record: Plain) -> None:
     facts = record["model"]
     labels = [read_label(label) for label in record["classes"] + record["declared_classes"]]
     require(len(set(labels)) == len(labels) <= MAX_CLASSES, "its classes repeat")
-    require(len(facts["class_counts"]) == len(record["classes"]), "its classes disagree")
     require(len(facts["text_columns"]) == len(record["categories"]), "its columns disagree")
-    require(facts["columns"] or not record["classes"], "it has classes but no columns")
+    require(facts["columns"] or not facts["class_counts"], "it has classes but no columns")
     history = record["history"]
     end = max([history["start"], *(update["end"] for update in history["updates"])])
     require(end <= sum(facts["class_counts"]), "an update is yet to come")
@@ -173,17 +172,18 @@ def read_model(record: Plain) -> Model:
     facts, weights = record["model"], record["class_weight"]
     learner = read_learner(facts["method"], record["learner"])
     schema = _read_schema(facts, record["categories"])
-    require(learner.n_classes == len(record["classes"]), "its classes disagree")
+    learned, declared = ([*map(read_label, record[key])] for key in ("classes", "declared_classes"))
+    labels = Classes(learned, declared, facts["label_dtype"], facts["labels_from_file"])
+    require(learner.n_classes == len(facts["class_counts"]), "its classes disagree")
+    if is_regression(learner):
+        require(not (learned or declared or weights), "a regression has classes")
+    else:
+        require(learner.n_classes == len(learned), "its classes disagree")
     require(np.array_equal(learner.categorical, schema.categorical), "its columns disagree")
     return Model(
         learner=learner,
         schema=schema,
-        labels=Classes(
-            [read_label(label) for label in record["classes"]],
-            [read_label(label) for label in record["declared_classes"]],
-            facts["label_dtype"],
-            facts["labels_from_file"],
-        ),
+        labels=labels,
         counts=facts["class_counts"],
         weights=read_weights({read_label(c): w for c, w in weights} if weights else None),
         rows_skipped=facts["rows_skipped"],

@@ -6,14 +6,16 @@ steps. The last neuron is the bias, which responds with 1 to every row.
 """
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import blas, lapack
 
 from evergrow.arrays import Floats, Ints, Singles
 from evergrow.kernels.simd import LANES
 from evergrow.kernels.tiles import TILE, fill_responses
-from evergrow.learners.growing.objective import LogLoss
+from evergrow.learners.growing.objective import Objective
 from evergrow.learners.growing.table import CERTAIN, draw
 from evergrow.learners.threads import share_out
 
@@ -111,7 +113,7 @@ class Projection:
     """The weights of a basis for some rows, improved a few steps at a time."""
 
     def __init__(
-        self, H: Singles, penalty: Singles, objective: LogLoss, y: Ints, start: Singles
+        self, H: Singles, penalty: Singles, objective: Objective, y: NDArray[Any], start: Singles
     ) -> None:
         self._H, self._penalty, self._objective, self._y = H, penalty, objective, y
         self.weights = np.zeros((len(start), len(penalty)), np.float32)  # (outputs, neurons + 1)

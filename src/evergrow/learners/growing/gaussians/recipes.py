@@ -77,7 +77,7 @@ class Spaces:
     def _rotated(self, recipe: Recipe) -> Space:
         space, seen = self[replace(recipe, rotated=False)], self._seen
         for _ in range(WHITENINGS):
-            space = _rotate(space, shaping.against_neighbours(space[1][: len(seen)], seen.y))
+            space = _rotate(space, shaping.against_neighbours(space[1][: len(seen)], seen.strata))
         return space
 
 

@@ -123,12 +123,13 @@ class Rounds:
             final.improve(factor, best.weights, STEPS if large else STEPS // 2)
         weights = table.objective.to_classes(final.weights.T)
         sharpness = np.full(len(best.neurons), best.recipe.sharpness, np.float32)
-        neurons = Neurons(table.X[best.neurons], table.y[best.neurons], sharpness, weights[:-1])
+        classes = table.objective.classes(table.y[best.neurons])
+        neurons = Neurons(table.X[best.neurons], classes, sharpness, weights[:-1])
         return Network.of(self._metric, neurons, weights[-1].copy(), gain)
 
     def _nominate(self, kept: Ints, size: int) -> Ints:
         """The neurons in `kept`, then one for each class without, then mostly hard rows."""
-        y, priorities = self._table.y, self._table.weights * self._hardness.astype(float) ** 2
+        y, priorities = self._table.strata, self._table.weights * self._hardness.astype(float) ** 2
         one_each = np.full(y.max() + 1, -1)
         one_each[y] = np.arange(len(y))
         one_each[y[kept]] = -1

@@ -28,7 +28,7 @@ def by_discriminability(Z: Singles, sample: Table) -> Singles:
 
 def by_significance(Z: Singles, sample: Table) -> Singles:
     """The same, but zero for a feature whose score is within two standard errors of chance."""
-    counts = np.bincount(sample.y)
+    counts = np.bincount(sample.strata)
     counts = counts[counts > 0]
     scores, classes = _scores(Z, sample), max(len(counts), 2)
     chance = np.sqrt(np.mean(1 / counts) * (classes - 1) / classes) / classes
@@ -39,12 +39,11 @@ def by_significance(Z: Singles, sample: Table) -> Singles:
 def by_slopes(Z: Singles, sample: Table) -> Singles:
     """Weights that keep the features along which a small network's margin changes."""
     centres, basis = Z[:PROBE_NEURONS], Basis(Z[:PROBE_NEURONS], PROBE_SHARPNESS)
-    H, targets = basis.responses(Z), np.eye(sample.objective.n_classes, dtype=np.float32)[sample.y]
+    H, targets = basis.responses(Z), sample.objective.columns(sample.y)
     factor = factorise(gram_of(H, np.ones(len(Z))), basis.penalty(PROBE_RIDGE))
     weights = solve(factor, (targets - targets.mean(axis=0)).T @ H)
     Z, H, y = Z[:QUERIES], H[:QUERIES], sample.y[:QUERIES]
-    rivals = np.where(targets[:QUERIES], -np.inf, H @ weights.T).argmax(axis=1)
-    pulls = (H * (weights[y] - weights[rivals]))[:, :-1]
+    pulls = (H * (sample.objective.leads(H @ weights.T, y) @ weights))[:, :-1]
     slopes = pulls @ centres - pulls.sum(axis=1)[:, None] * Z
     return _root_of_shares(np.square(slopes).mean(axis=0), SLOPE_FLOOR)
 
@@ -69,7 +68,7 @@ def against_neighbours(Z: Singles, y: Ints) -> Singles:
 
 
 def _scores(Z: Singles, sample: Table) -> Floats:
-    scores = discriminability(Z.astype(np.float64), sample.y, sample.objective.n_classes)
+    scores = discriminability(Z.astype(np.float64), sample.strata, sample.objective.n_strata)
     return np.minimum(scores, HIGHEST_SCORE)
 
 

@@ -24,7 +24,6 @@ JUDGES = 1024
 SAMPLE_CELLS = 2**23  # very wide rows make a smaller sample, to bound the working memory
 MAX_ROTATED = 256  # features; a rotation costs their square
 CLEAR_GAIN = 0.004  # the share of the loss that a move must save
-WORST_MARGIN = 8  # in a score, past which a mistake costs no more
 # How freely each choice bends to the labels that it is learned from.
 FREEDOM = {"equal": 0.0, "discriminability": 0.3, "significance": 1.0, "slopes": 1.0}
 ROTATION_FREEDOM = 1.0
@@ -49,7 +48,9 @@ class Tuner:
             (np.flatnonzero(held), min(JUDGES, most)),
         ):
             if len(side):
-                drawn = draw_with_floor(table.weights[side].astype(float), table.y[side], size, rng)
+                drawn = draw_with_floor(
+                    table.weights[side].astype(float), table.strata[side], size, rng
+                )
                 order = rng.permutation(len(drawn[0]))
                 rows.append(side[drawn[0][order]])
                 chances.append(drawn[1][order] * np.mean(table.weights[side[drawn[0]]] / drawn[1]))
@@ -118,11 +119,7 @@ class Tuner:
     def _loss(self, recipe: Recipe) -> float:
         if recipe not in self._losses:
             sample = self._sample
-            # The gain is fixed, since fitting it too would add to the search's luck.
-            gain = np.float32(3 + 1.2 * np.log(max(sample.objective.n_classes, 2) / 2))
-            y, scores = sample.y[self._judges], self._outputs(recipe) * gain
-            scores -= scores[np.arange(len(y)), y][:, None]
-            losses = np.log(np.exp(np.minimum(scores, WORST_MARGIN)).sum(axis=1))
+            losses = sample.objective.column_losses(self._outputs(recipe), sample.y[self._judges])
             loss = float(losses @ sample.weights[self._judges])
             self._losses[recipe] = loss * self._optimism(recipe)
         return self._losses[recipe]
@@ -143,7 +140,7 @@ class Tuner:
         matrix = basis.responses(Z[:size])[:, :-1] + 1  # the 1 stands for a bias
         matrix.flat[:: size + 1] += recipe.ridge / (sample.weights[:size] + 1e-9) + 1e-3
         factor = lapack.spotrf(matrix.T, lower=True, overwrite_a=True)[0]
-        outputs: Singles = np.eye(sample.objective.n_classes, dtype=np.float32)[sample.y[:size]]
+        outputs: Singles = sample.objective.columns(sample.y[:size])
         weights = lapack.spotrs(factor, outputs, lower=True)[0]
         if self._unseen:
             weights = np.vstack([weights, weights.sum(axis=0)])

@@ -96,7 +96,7 @@ class Booster:
         for trees in runs:
             scores = table.start()
             for tree in trees:
-                derivatives = table.objective.derivatives(scores, table.y, table.weights)
+                derivatives = self._derivatives(scores, table.weights)
                 leaves.append(self._solve(*tree, *derivatives, scores) / len(runs))
         questions, cuts = np.array([tree for trees in runs for tree in trees]).transpose(1, 0, 2)
         thresholds, values = binned.edges[questions, cuts], np.array(leaves, np.float32)
@@ -117,7 +117,7 @@ class Booster:
         width = max(FOUR << plan.depth - 1, LANES)
         histogram, sums = np.zeros(plan.bins * width, np.float32), np.empty(width, np.float32)
         for t, sketch in enumerate(self._sketches(count)):
-            derivatives = table.objective.derivatives(scores, table.y, weights)
+            derivatives = self._derivatives(scores, weights)
             drawn, by_chance = splitting.draw_rows(
                 *derivatives, sketch, luck[t:], float(wanted), chances, rows, records
             )
@@ -135,6 +135,10 @@ class Booster:
             )
             self._solve(*tree, *derivatives, scores)
             trees.append(tree)
+
+    def _derivatives(self, scores: Singles, weights: Singles) -> tuple[Singles, Singles]:
+        residuals, curvatures = self._table.objective.derivatives(scores, self._table.y, weights)
+        return residuals, curvatures
 
     def _solve(
         self, questions: Ints, cuts: Ints, residuals: Singles, curvatures: Singles, scores: Singles

@@ -32,7 +32,7 @@ class Binned:
     def of(cls, table: Table, most_bins: int, rng: np.random.Generator) -> Self:
         features, unseen = _features(table, rng)
         count, rows = len(features.sources), len(table)
-        sample = draw_with_floor(np.ones(rows), table.y, EDGE_ROWS, rng)[0]
+        sample = draw_with_floor(np.ones(rows), table.strata, EDGE_ROWS, rng)[0]
         edges, n_bins = np.full((count, BINS), np.inf), np.empty(count, np.int64)
         bins, typical = np.empty((count, rows), np.uint8), np.empty(count)
         gaps = np.empty(count, np.bool_)

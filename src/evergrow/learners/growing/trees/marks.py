@@ -20,7 +20,7 @@ OUTSCORED, LEAD = 0.99, 4.0  # the share of rows that the mark would win for its
 
 def marks(table: Table, scores: Singles) -> Forest | None:
     """`scores`, of shape (rows, classes), are what the other layers gave some rows held back."""
-    counts, found = np.bincount(table.y), []
+    counts, found = np.bincount(table.objective.classes(table.y)), []
     for label in np.flatnonzero((counts >= FEWEST_ROWS) & (counts < RARE * len(table))).tolist():
         if mark := _mark_of(table, table.y == label):
             leaves = np.zeros((2, scores.shape[1]), np.float32)

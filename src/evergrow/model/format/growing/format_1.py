@@ -115,10 +115,10 @@ def convert(record: Plain) -> Plain:
     # The projected layer's outputs are shifted up by 1, and the prior takes that back.
     prior = np.full(old["n_classes"], -monitor["gains"][PROJECTED], np.float32)
     return {key: old[key] for key in (*LEARNER.keys, "given_weights", "overhead")} | {
-        "settings": old["settings"] | {"units": "auto", "label_delay": None},
+        "settings": old["settings"] | {"units": "auto", "label_delay": None, "task": "classify"},
         "metrics": metrics,
         "layers": layers,
-        "predictor": {"prior": prior, "slots": slots},
+        "predictor": {"prior": prior, "slots": slots, "numbers": None},
         "witnesses": [],
         "mixing": _mixing(old, gains),
         "steps": None,
@@ -203,6 +203,7 @@ def _mixing(old: Plain, gains: Floats) -> Plain:
                 "judged": judged.copy(),
                 "by_class": np.zeros((classes, of_a_class), np.float32),
                 "judged_by_class": np.zeros(classes, np.int64),
+                "errors": np.array([1.0, 0.0]),
             },
             "gains": gains * (np.arange(SLOTS) < slots),
             "curvature": np.zeros((SLOTS, SLOTS)),
@@ -221,6 +222,7 @@ def _reserve(reserve: Plain, stored: int, rows: int) -> Plain:
         "arrivals": reserve["arrivals"][:stored],
         "weights": np.maximum(reserve["weights"][:stored], 1e-6, dtype=np.float64),
         "misses": hardness / np.float32(5),
+        "targets": np.zeros((stored, 0)),
         "total_weight": float(rows),
     }
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from evergrow.kernels.leaves import Features
+from evergrow.kernels.numbers import Scale
 from evergrow.learners.growing.gaussians.metric import Metric
 from evergrow.learners.growing.gaussians.network import Network, Neurons
 from evergrow.learners.growing.layer import Layer
@@ -24,7 +25,7 @@ from evergrow.model.format.description import (
     require,
 )
 
-SLOTS, FITTED = 9, 5
+SLOTS, FITTED, LONG = 9, 5, 1
 MOST_LAYERS = 256  # in a slot
 DEEPEST = 8
 MOST_LEAVES = 2**24  # in a forest: kernels number them in float32
@@ -96,10 +97,21 @@ TREES = Record(
     _trees_are_whole,
 )
 LAYER = Either(gaussians=GAUSSIANS, trees=TREES)
+LAYERS = ListOf(Whole(0, below="n_layers"), most=MOST_LAYERS)
+NUMBERS = Record(
+    {
+        "centre": Number(),
+        "unit": Number(least=0),
+        "reach": Number(least=0),
+        "noise": Array(np.float32, 1),  # the prior of the spread
+        "spread": LAYERS,
+    }
+)
 PREDICTOR = Record(
     {
         "prior": Array(np.float32, "n_classes"),
-        "slots": ListOf(ListOf(Whole(0, below="n_layers"), most=MOST_LAYERS), SLOTS),
+        "slots": ListOf(LAYERS, SLOTS),
+        "numbers": Maybe(NUMBERS),
     }
 )
 WITNESS = PREDICTOR.extended({"start": COUNT})
@@ -137,7 +149,7 @@ class Pool:
     """Numbers the distinct layers and metrics of some predictors."""
 
     def __init__(self, predictors: Iterable[Predictor]) -> None:
-        layers = {id(layer): layer for each in predictors for layer in each.layers}
+        layers = {id(layer): layer for each in predictors for layer in each.all_layers}
         metrics = {id(x.metric): x.metric for x in layers.values() if isinstance(x, Network)}
         self._numbers = {key: i for found in (layers, metrics) for i, key in enumerate(found)}
         self.metrics = [METRIC.take(metric) for metric in metrics.values()]
@@ -145,7 +157,11 @@ class Pool:
 
     def write(self, predictor: Predictor) -> Plain:
         slots = [[self._numbers[id(layer)] for layer in slot] for slot in predictor.slots]
-        return PREDICTOR.take(predictor, slots=slots)
+        numbers = None
+        if predictor.scale and (spread := predictor.spread):
+            places = [self._numbers[id(layer)] for layer in spread.layers]
+            numbers = NUMBERS.take(predictor.scale, noise=spread.prior, spread=places)
+        return PREDICTOR.take(predictor, slots=slots, numbers=numbers)
 
     def _write_layer(self, layer: Layer) -> Plain:
         gain = layer.gain.item()
@@ -163,7 +179,13 @@ def read_layers(learner: Plain) -> list[Layer]:
 
 
 def read_predictor(record: Plain, layers: list[Layer]) -> Predictor:
-    return Predictor(record["prior"], tuple(tuple(layers[i] for i in s) for s in record["slots"]))
+    slots, scale, spread = tuple(tuple(layers[i] for i in s) for s in record["slots"]), None, None
+    if numbers := record["numbers"]:
+        scale = Scale(numbers["centre"], numbers["unit"], numbers["reach"])
+        spread = Predictor(numbers["noise"]).with_slots(
+            {LONG: (layers[i] for i in numbers["spread"])}
+        )
+    return Predictor(record["prior"], slots, scale, spread)
 
 
 def _read_layer(record: Plain, metrics: list[Metric]) -> Layer:

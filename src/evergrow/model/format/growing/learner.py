@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from evergrow.learners.growing.anonymous import Agreement
 from evergrow.learners.growing.calibration import Calibration
 from evergrow.learners.growing.change import Changes
 from evergrow.learners.growing.ensemble import Ensemble
@@ -23,6 +22,7 @@ from evergrow.model.format.description import (
     TEXT,
     WHOLE,
     Array,
+    Instance,
     ListOf,
     Maybe,
     Number,
@@ -48,7 +48,7 @@ from evergrow.model.format.methods import LEARNER
 
 MOST_ROWS = 2**60  # so that sums of counts do not overflow
 MOST_CODES = 2**22
-PLAIN_FIELDS = ("class_counts", "given_weights", "overhead", "update_began")
+PLAIN_FIELDS = ("class_counts", "given_weights", "overhead", "update_began", "agreement")
 ROW = Whole(0, MOST_ROWS)
 GAINS = Array(np.float64, SLOTS, least=0)
 POSITIVE = Number(above=0, most=1e30)
@@ -61,6 +61,7 @@ SETTINGS = Record(
         "random_state": WHOLE,
         "units": TEXT,
         "label_delay": Maybe(WHOLE),
+        "task": TEXT,
     }
 )
 CALIBRATION = Record(
@@ -69,6 +70,7 @@ CALIBRATION = Record(
         "judged": Array(np.int64, 1, below=MOST_ROWS),
         "by_class": Array(np.float32, "n_classes", "class_ring"),
         "judged_by_class": Array(np.int64, "n_classes", below=MOST_ROWS),
+        "errors": Array(np.float64, 2, least=0),
     },
     lambda rings: require(len(rings["confidences"]), "a mixer has no room for answers"),
 )
@@ -90,6 +92,7 @@ RESERVE = Record(
         "arrivals": Array(np.int64, "rows", below=MOST_ROWS),
         "weights": Array(np.float64, "rows", least=np.nextafter(0, 1)),
         "misses": Array(np.float32, "rows"),
+        "targets": Array(np.float64, "rows", "numbers"),
         "total_weight": Number(least=0),
     },
     lambda rows: require((np.diff(rows["arrivals"]) >= 0).all(), "its rows are out of order"),
@@ -148,9 +151,7 @@ SETTLEMENT = Record(
     },
     _tiers_are_in_order,
 )
-AGREEMENT = Record(
-    {"rows": ROW, "same_prediction": Number(least=0, most=1), "probability_gap": Number(least=0)}
-)
+AGREEMENT = Instance(dict)
 # The counts are rows, neurons, correct, deleted, grown, updated, pruned and reserved, of which
 # `past` has earlier values; then the entries in use there, and the row count of the next.
 TALLIES = Record(
@@ -173,6 +174,19 @@ def _rows_agree(learner: Plain) -> None:
     if settled := learner["settlement"]:
         starts += [settled["start"], settled["tiers"][-1][0]]
     require(max(*starts, learner["changes"]["watched"][-1]) <= rows, "a row is yet to come")
+
+
+def _task_agrees(learner: Plain) -> None:
+    regression, reserve = learner["settings"]["task"] == "regress", learner["reserve"]
+    settled = [learner["settlement"]["predictor"]] if learner["settlement"] else []
+    predictors = learner["predictor"], *learner["witnesses"], *settled
+    alike = all(bool(predictor["numbers"]) == regression for predictor in predictors)
+    alike &= reserve is None or reserve["targets"].shape[1] == regression
+    require(alike and not (regression and learner["n_classes"] > 1), "its parts differ in task")
+    if agreement := learner["agreement"]:
+        names = {"prediction_gap"} if regression else {"same_prediction", "probability_gap"}
+        numbers = all(type(value) in (int, float) for value in agreement.values())
+        require(numbers and agreement.keys() == {"rows", *names}, "its agreement is unsound")
 
 
 def _categories_are_codes(learner: Plain) -> None:
@@ -207,6 +221,7 @@ GROWING = LEARNER.extended(
     },
     layers_suit_their_slots,
     _rows_agree,
+    _task_agrees,
     _categories_are_codes,
 )
 
@@ -238,7 +253,6 @@ def write(learner: GrowingLearner) -> Plain:
         settlement=settled and _write_settlement(settled, pool),
         reserve=rows,
         schedule=_write_schedule(learner.schedule),
-        agreement=learner.agreement and AGREEMENT.take(learner.agreement),
         changes=CHANGES.take(learner.changes),
         tallies=TALLIES.take(learner.tallies),
     )
@@ -303,7 +317,6 @@ def read(record: Plain) -> GrowingLearner:
         ensemble=ensemble,
         reserve=reserve,
         schedule=_read_schedule(record["schedule"]),
-        agreement=record["agreement"] and Agreement(**record["agreement"]),
         changes=Changes(**record["changes"]),
         tallies=History(**record["tallies"]),
         **{key: record[key] for key in (*LEARNER.keys, *PLAIN_FIELDS)},
