@@ -43,7 +43,9 @@ def test_several_files_and_a_pipe(trained):
     ("arguments", "cause"),
     [
         ("trees.csv --target colour", "colour"),
-        ("trees.csv --target height", "height"),
+        ("trees.csv --target height --method pbl", "only classifies"),
+        ("trees.csv --target height --class-weight balanced", "--task classify"),
+        ("trees.csv --target kind --task regress", "holds text"),
         ("absent.csv", "absent.csv"),
         ("empty.csv", "empty"),
         ("infinite.csv", "infinite"),

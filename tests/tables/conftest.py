@@ -24,11 +24,20 @@ def either_size(request, monkeypatch):
 
 
 def _read(
-    path, target="last", *, model=None, labelled=True, keep=(), ignore=(), text=(), **options
+    path,
+    target="last",
+    *,
+    model=None,
+    labelled=True,
+    keep=(),
+    ignore=(),
+    text=(),
+    task=None,
+    **options,
 ):
     with open_table(path, ReadOptions(**options)) as table:
         if model is None:
-            layout = table.layout(target, keep, ignore, text)
+            layout = table.layout(target, keep, ignore, text, task=task)
         else:
             layout = table.layout_for(model, None, keep, ignore, text, labelled)
         rows, labels = [], []

@@ -98,10 +98,10 @@ def test_measurements_with_marks_are_refused_not_dropped(write, read, form):
         read(write(with_column("x", [form.format(n) for n in SPREAD])))
 
 
-@pytest.mark.parametrize("cells", [SPREAD, [n / 8 for n in SPREAD], [f"S{n}" for n in SPREAD]])
-def test_a_target_that_is_no_set_of_classes_is_refused(write, read, cells):
+@pytest.mark.parametrize("cells", [range(N), [f"S{n}" for n in SPREAD]])
+def test_a_target_that_names_the_rows_is_refused(write, read, cells):
     path = write(with_column("x", cells))
-    with pytest.raises(InputError, match=r"'x' looks (continuous|like an id).*--text 'x'"):
+    with pytest.raises(InputError, match=r"'x' looks like an id.*--text 'x'"):
         read(path, "x")
     assert len(set(read(path, "x", text=["x"]).labels)) == N
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from evergrow.cli.printing import counted, listing, note
 from evergrow.errors import InputError
+from evergrow.learners import REGRESS
 
 if TYPE_CHECKING:
     from evergrow.model import Batch, Model
@@ -96,9 +97,12 @@ def skipped_facts(unlabelled: int, unreadable: int = 0) -> dict[str, str]:
 def model_facts(summary: Mapping[str, Any]) -> dict[str, object]:
     """The lines that describe any model, from its `summary()`."""
     features, classes = summary["features"], summary["classes"]
+    regression = summary["task"] == REGRESS
+    amounts = listing((f"{label} ({rows:,})" for label, rows in classes.items()), 10)
     facts = {
         "method": summary["method"],
         "target": summary["target"] or "not recorded",
+        "task": "regression: the target is a number" if regression else None,
         "weight": summary["weight"],
         "rows": f"{summary['rows']:,}",
         **skipped_facts(summary["skipped"], summary.get("bad_rows", 0)),
@@ -106,7 +110,7 @@ def model_facts(summary: Mapping[str, Any]) -> dict[str, object]:
         "text columns": listing(summary["text_columns"], 8),
         "dates and times": listing(summary["time_columns"], 8),
         "ignored": with_reasons(summary["ignored"]),
-        "classes": f"{len(classes):,}: {listing((f'{c} ({n:,})' for c, n in classes.items()), 10)}",
+        "classes": None if regression else f"{len(classes):,}: {amounts}",
         **size_facts(summary),
         **privacy_facts(summary),
     }

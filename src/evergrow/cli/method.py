@@ -3,18 +3,19 @@
 import json
 import re
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from functools import wraps
 from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
 from evergrow.cli.options import with_options
-from evergrow.errors import InputError
-from evergrow.learners import DEFAULT_METHOD, METHODS, UNITS, learner_class
+from evergrow.errors import InputError, UnsupportedError
+from evergrow.learners import DEFAULT_METHOD, METHODS, TASKS, UNITS, learner_class
 
 if TYPE_CHECKING:
     from evergrow.model import Model
+    from evergrow.tables import Layout
 
 
 def parse_size(text: str) -> int:
@@ -58,6 +59,24 @@ class Method:
     class_weight: Literal["balanced"] | None
     seed: int | None
 
+    @property
+    def task(self) -> str | None:
+        return self.settings.get("task")
+
+    def for_task(self, task: str) -> "Method":
+        return replace(self, settings=self.settings | {"task": task})
+
+    def create_for(self, layout: "Layout") -> "Model":
+        """An empty model for the task that a table's layout has."""
+        try:
+            return self.for_task(layout.task).create()
+        except (InputError, UnsupportedError) as error:
+            self.create()  # raises, unless the fault lies in the task that the target chose
+            raise type(error)(
+                f"the target {layout.target!r} looks continuous, but {error}; "
+                "pass --task classify if its values are classes"
+            ) from None
+
     def create(self) -> "Model":
         """An empty model."""
         from evergrow.model import Model
@@ -70,6 +89,7 @@ class Method:
         asked = {"method": self.name, "class_weight": self.class_weight}
         found = {
             "method": model.method,
+            "task": model.task,
             "class_weight": model.class_weight,
             **asdict(model.settings),
         }
@@ -93,7 +113,12 @@ OPTIONS = [
     click.option(
         "--method",
         type=click.Choice(list(METHODS), case_sensitive=False),
-        help=f"The classifier.  [default: {DEFAULT_METHOD}]",
+        help=f"How to learn.  [default: {DEFAULT_METHOD}]",
+    ),
+    click.option(
+        "--task",
+        type=click.Choice(TASKS, case_sensitive=False),
+        help="Whether the target is a class or a number.  [default: detected]",
     ),
     click.option(
         "--units",
@@ -125,7 +150,7 @@ label_delay_option = click.option(
     metavar="ROWS",
     help="Rows that pass between an answer and its label.  [default: any number]",
 )
-NAMED_SETTINGS = ("units", "max_neurons", "max_memory", "label_delay")
+NAMED_SETTINGS = ("task", "units", "max_neurons", "max_memory", "label_delay")
 
 
 def method_options(command: Callable[..., None]) -> Callable[..., None]:

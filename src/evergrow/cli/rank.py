@@ -77,6 +77,7 @@ def command(
         group = group and table.column(group)
         ignore = (*reading.ignore, group) if group else reading.ignore
         layout = table.layout(reading.target, reading.keep, ignore, reading.text)
+        layout.require_classes("a ranking")
         read = list(table.batches_with(layout, [group] if group else layout.ids if errors else []))
         print_notes(table)
     batches = [batch for batch, _ in read]

@@ -29,7 +29,7 @@ DATE_ORDER: dict[str, Any] = {
 _OPTIONS: dict[str, dict[str, Any]] = {
     "--target": {
         "metavar": "COLUMN",
-        "help": "The column of labels: a name, a position from 1, first or last.",
+        "help": "The column to predict: a name, a position from 1, first or last.",
     },
     "--ignore": {**_COLUMN, "help": "Leave a column out. Repeat it, or list several with commas."},
     "--keep": {
@@ -88,8 +88,8 @@ class Reading:
 
         return open_table(data, ReadOptions(**self.options))
 
-    def layout(self, table: "Table") -> "Layout":
-        return table.layout(self.target, self.keep, self.ignore, self.text, self.weight)
+    def layout(self, table: "Table", task: str | None = None) -> "Layout":
+        return table.layout(self.target, self.keep, self.ignore, self.text, self.weight, task)
 
     def layout_for(self, table: "Table", model: "Model", labelled: bool = True) -> "Layout":
         return table.layout_for(

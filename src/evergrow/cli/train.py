@@ -40,12 +40,13 @@ def command(
     """Learn a new model from DATA: a table, several with the same columns, or - for a pipe."""
     from evergrow.model import save
 
-    model = method.create()
-    model.label_case = label_case
+    method.create()  # a bad setting is refused before a pipe is read
     with reading.open(data) as table:
         check_output(output, *table.paths)
         spare_tables(output)
-        layout = reading.layout(table)
+        layout = reading.layout(table, method.task)
+        model = method.create_for(layout)
+        model.label_case = label_case
         layout.record(model)
         model.readers = model.readers.within(table.paths)
         with progress("Learning") as advance:

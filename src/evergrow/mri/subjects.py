@@ -153,6 +153,7 @@ def _layout(table: Table, target: str | None, request: Request) -> Layout:
     if None in kinds:
         others = [name for name in table.names if name not in (target, *names)]
         judged = table.layout(target, keep=names, ignore=others)
+        judged.require_classes("a classifier of scans")
         found = {*judged.text_columns, *judged.times}  # a day of scanning is a batch
     text = [
         n for n, kind in zip(names, kinds, strict=True) if kind or (kind is None and n in found)

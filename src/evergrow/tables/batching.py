@@ -12,6 +12,7 @@ import numpy as np
 
 from evergrow.arrays import Floats, Ints
 from evergrow.errors import InputError
+from evergrow.learners import REGRESS
 from evergrow.model.batch import Batch
 from evergrow.model.cells import Declared, look, shown, spelling
 from evergrow.model.columns.categories import Categories
@@ -19,7 +20,7 @@ from evergrow.model.columns.missing import MAYBE_LABEL, NO_LABEL, NO_TEXT
 from evergrow.model.columns.numbers import BadCellError, NumberParser, as_number
 from evergrow.model.columns.stamps import read_many
 from evergrow.model.columns.times import Times
-from evergrow.model.limits import MAX_WEIGHT
+from evergrow.model.limits import MAX_MAGNITUDE, MAX_WEIGHT
 from evergrow.model.row_weights import USABLE
 from evergrow.tables.layout import Layout
 from evergrow.tables.reader import Block, Cells, Reader
@@ -28,6 +29,7 @@ from evergrow.tables.wording import listing
 
 _MOST_NAMED = 5
 _INFINITE = "the value is infinite; correct it, or pass --missing=inf, --missing=-inf"
+_TOO_LARGE = f"a target may be at most {MAX_MAGNITUDE:g} in size; correct it, or pass --missing"
 
 
 def read_batches(
@@ -36,11 +38,13 @@ def read_batches(
     """One pass over one file, whose columns stand at `positions`."""
     missing = {marker.strip().lower() for marker in reader.options.missing}
     target, weight, features = layout.target, layout.weight, layout.features
-    places = {name: place for place, name in enumerate(features)}
+    # A regression's target is read as one more column of numbers.
+    measured, target = (target, None) if layout.task == REGRESS else (None, target)
+    places = {name: at for at, name in enumerate((*features, measured) if measured else features)}
     coders = {n: _Coder(reader, n, layout, missing) for n in features if n in layout.text_columns}
     times = {places[name]: layout.times[name] for name in features if name in layout.times}
     labeller = _Labeller(reader, positions[target], layout, missing) if target else None
-    rest = {positions[n]: places[n] for n in features if n in positions and n not in coders}
+    rest = {positions[n]: places[n] for n in places if n in positions and n not in coders}
     written = {i: at for i, at in rest.items() if at in times or i in reader.column_parsers}
     numbers = sorted(rest.keys() - written.keys())
     order = [rest[i] for i in numbers]
@@ -49,8 +53,8 @@ def read_batches(
     for block in reader.blocks(numbers, texts):
         cells, lines = dict(zip(texts, block.texts.T, strict=True)), block.lines
         values = _finite(reader, block, numbers)
-        if order != list(range(len(features))):
-            values = np.zeros((len(lines), len(features)))
+        if order != list(range(len(places))):
+            values = np.zeros((len(lines), len(places)))
             values[:, order] = block.numbers
         for i, place in written.items():
             values[:, place] = (
@@ -59,6 +63,10 @@ def read_batches(
                 else reader.parse_cells(reader.column_parsers[i].read, cells[i], [i], lines)
             )
         batch = Batch(values, features if layout.named else None, from_file=True, times=times)
+        if measured:
+            batch.values, batch.labels = values[:, :-1].copy(), values[:, -1].copy()
+            for line in lines[np.abs(batch.labels) > MAX_MAGNITUDE].tolist():
+                reader.bad_row(line, _TOO_LARGE, positions[measured])
         if weight is not None:
             at = positions[weight]
             read = partial(_weight, reader.column_parsers.get(at, reader.parse))

@@ -105,8 +105,9 @@ class Column:
         """Text or whole numbers."""
         return self.is_text or all(map(float.is_integer, self.numbers.tolist()))
 
-    @property
-    def may_be_target(self) -> bool:
+    def may_be_target(self, regression: bool) -> bool:
+        if regression:
+            return self.kind == NUMBER and not self.reason_to_ignore
         most = min(max(len(self.cells) // (2 if self.is_text else 5), 2), _MOST_CLASSES)
         few = 1 < self.distinct <= most and self.is_discrete
         return few and self.kind in (CATEGORY, NUMBER) and not self.reason_to_ignore

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from evergrow.errors import InputError
+from evergrow.learners import CLASSIFY, REGRESS
 from evergrow.model.cells import shown, spelling
 from evergrow.model.columns.kinds import CATEGORY, NUMBER
 from evergrow.model.columns.times import DATE, TIME, Times
 from evergrow.model.row_weights import ROW_WEIGHT
-from evergrow.tables.columns import EMPTY, ID, ROW_NUMBER, ROW_ORDER
+from evergrow.tables.columns import EMPTY, ID, ROW_NUMBER, ROW_ORDER, Column
 from evergrow.tables.survey import Survey, by_name
 from evergrow.tables.wording import listing
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 ON_REQUEST = "on request"
 UNKNOWN = "not in the model"
 FORMER_TARGET = "the model's target"
+_NAMING = (ID, ROW_NUMBER)
 
 Kind = str | Times
 
@@ -40,11 +42,20 @@ class Layout:
     weight: str | None = None  # the column of row weights, which is among the ignored
     times: dict[str, Times] = field(default_factory=dict)  # the columns of dates and times
     na_columns: set[str] = field(default_factory=set)  # text columns in which NA is a category
+    task: str = CLASSIFY  # a regression's labels are floats, with NaN for a missing one
 
     @property
     def ids(self) -> list[str]:
         """The columns that identify a row."""
-        return [name for name, reason in self.ignored.items() if reason in (ID, ROW_NUMBER)]
+        return [name for name, reason in self.ignored.items() if reason in _NAMING]
+
+    def require_classes(self, user: str) -> None:
+        if self.task == REGRESS:
+            name = shown(self.target)
+            raise InputError(
+                f"the target {name} looks continuous, but {user} needs classes; choose another "
+                f"--target, or pass --text {name} if these are classes"
+            )
 
     def record(self, model: "Model") -> None:
         """Note in the model what it must know to read later files the same way."""
@@ -87,15 +98,21 @@ class Choices:
         self.left_out.add(self.weight)
 
 
-def first_layout(survey: Survey, choices: Choices) -> Layout:
+def first_layout(survey: Survey, choices: Choices, task: str | None) -> Layout:
     if not survey.reader.sample:
         raise InputError(f"{survey.reader.source.name} has a header but no rows")
     choices.settle_weight(survey, None, ())
     target = choices.target
     if target is None:
-        target = survey.guess_target(choices.left_out | choices.keep)
-    _check_target(survey, choices, target, ())
-    layout = _assign(survey, choices, target, {}, {})
+        target = survey.guess_target(choices.left_out | choices.keep, task == REGRESS)
+    if task is None and _is_measurement(survey, choices, target, ()):
+        task = REGRESS
+        if (column := survey.columns[target]).is_text or column.reason_to_ignore in _NAMING:
+            way_out = "" if column.is_text else f", or --task {REGRESS} if they are amounts"
+            raise InputError(f"{_no_classes(column, 'like an id')}{way_out}")
+    if task == REGRESS:
+        _check_numbers(survey, choices, target)
+    layout = _assign(survey, choices, target, task or CLASSIFY, {}, {})
     if not layout.features:
         reasons = "".join(f"; {shown(n)} is ignored ({why})" for n, why in layout.ignored.items())
         way_out = "--keep uses a column anyway" if reasons else "check --delimiter"
@@ -124,7 +141,7 @@ def later_layout(survey: Survey, choices: Choices, model: "Model", labelled: boo
         meant = _by_position(survey, {target, *choices.left_out}, schema.names)
     known = {name: kinds[its] for name, its in meant.items() if its in kinds}
     ignored |= {name: ignored[its] for name, its in meant.items() if its not in kinds}
-    layout = _assign(survey, choices, target, known, ignored, labelled)
+    layout = _assign(survey, choices, target, model.task, known, ignored, labelled)
     layout.named = named
     layout.known_labels = frozenset(map(str, (*model.labels.learned, *model.labels.declared)))
     categories = {schema.names[j]: values for j, values in schema.categories.items()}
@@ -133,9 +150,14 @@ def later_layout(survey: Survey, choices: Choices, model: "Model", labelled: boo
         for name in layout.text_columns
     }
     reader.familiar = layout.known_labels.union(*layout.known_texts.values())
-    if labelled and target is not None:
+    if labelled and target is not None and model.regression:
+        _check_numbers(survey, choices, target)
+    elif labelled and target is not None:
         layout.known_texts[reader.names[target]] = sorted(layout.known_labels)
-        _check_target(survey, choices, target, layout.known_labels)
+        if _is_measurement(survey, choices, target, layout.known_labels):
+            column = survey.columns[target]
+            looks = "like an id" if column.is_text else "continuous"
+            raise InputError(_no_classes(column, f"{looks} to a classifier"))
     if reader.absent_is_zero and named:
         layout.features = tuple(dict.fromkeys((*layout.features, *schema.names)))
     if not labelled:
@@ -179,7 +201,8 @@ def _later_target(survey: Survey, choices: Choices, model: "Model", labelled: bo
         if len(others) == 1:
             return others[0]
         real = sum(not survey.columns[position].reason_to_ignore for position in survey.used)
-        return survey.guess_target(excluded) if labelled or real > len(schema.names) else None
+        if labelled or real > len(schema.names):
+            return survey.guess_target(excluded, model.regression)
     if labelled:
         raise InputError(
             f"{reader.source.name} has no column {shown(model.target or '')}, the model's target; "
@@ -217,22 +240,32 @@ def names_by_position(survey: Survey, model: "Model", labelled: bool) -> list[st
     return best + [""] * (most - len(best))
 
 
-def _check_target(survey: Survey, choices: Choices, position: int, classes: Container[str]) -> None:
-    if position in choices.text:
-        return
-    column = survey.columns[position]
+def _is_measurement(survey: Survey, choices: Choices, target: int, classes: Container[str]) -> bool:
+    column, whole = survey.columns[target], survey.reader.sample_is_whole
     familiar = sum(cell in classes for cell in column.cells) * 2 > len(column.cells)
-    whole = survey.reader.sample_is_whole
-    if familiar or column.declared_text or not column.is_measurement(whole):
-        return
-    if column.is_discrete:
-        survey.count_repeats([position])
-    if column.is_measurement(whole):
-        kind = "like an id" if column.is_text else "continuous"
+    if target in choices.text or familiar or column.declared_text:
+        return False
+    if column.is_discrete and column.is_measurement(whole):
+        survey.count_repeats([target])
+    return column.is_measurement(whole)
+
+
+def _no_classes(column: Column, looks: str) -> str:
+    return (
+        f"the target {shown(column.name)} looks {looks} ({column.distinct:,} different values in "
+        f"{len(column.cells):,} rows); choose another --target, or pass --text "
+        f"{shown(column.name)} if these are classes"
+    )
+
+
+def _check_numbers(survey: Survey, choices: Choices, target: int) -> None:
+    column = survey.columns[target]
+    if target in choices.text:
+        raise InputError(f"--text cannot change {shown(column.name)}: a regression needs numbers")
+    if column.distinct > 1 and not len(column.numbers):
         raise InputError(
-            f"the target {shown(column.name)} looks {kind} ({column.distinct:,} different values "
-            f"in {len(column.cells):,} rows), but a classifier needs classes; choose another "
-            f"--target, or pass --text {shown(column.name)} if these are classes"
+            f"the target {shown(column.name)} holds text such as {shown(column.cells[0])}, but a "
+            "regression needs numbers; choose another --target"
         )
 
 
@@ -240,6 +273,7 @@ def _assign(
     survey: Survey,
     choices: Choices,
     target: int | None,
+    task: str,
     known: Mapping[str, Kind | None],
     ignored_before: Mapping[str, str],
     learning: bool = True,
@@ -257,7 +291,7 @@ def _assign(
     new = [i for i in rest if not (reasons.get(i) or known.get(names[i]))]
     survey.fill_thin_columns(new)
     survey.count_repeats([i for i in new if learning and survey.columns[i].may_repeat_later])
-    layout = Layout(None if target is None else names[target])
+    layout = Layout(None if target is None else names[target], task=task)
     layout.weight = None if choices.weight is None else names[choices.weight]
     features, text_columns = [], set()
     for position in rest:
@@ -275,7 +309,8 @@ def _assign(
                 kind = Times(kind) if learning else CATEGORY
         if reason is None and isinstance(kind, Times):
             kind = survey.times(position, kind)
-            if judged and target is not None and survey.gives_order_away(position, kind, target):
+            classes = target if judged and task == CLASSIFY else None
+            if classes is not None and survey.gives_order_away(position, kind, classes):
                 reason = ROW_ORDER
             else:
                 layout.times[name] = kind

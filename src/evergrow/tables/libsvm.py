@@ -59,4 +59,8 @@ class LibsvmReader(Reader):
                 row[np.array(indices, dtype=int) + self._shift] = given
             cells = values[:, texts].astype(str).astype(object)
             cells[:, np.equal(texts, 0)] = np.array([[row[1]] for row in some], dtype=object)
-            yield Block(values.take(numbers, axis=1), cells, np.array([row[0] for row in some]))
+            lines = np.array([row[0] for row in some])
+            if 0 in numbers:  # a regression's target
+                labels = np.array([row[1] for row in some], dtype=object)
+                values[:, 0] = self.parse_cells(self.parse.read, labels, [0], lines)
+            yield Block(values.take(numbers, axis=1), cells, lines)

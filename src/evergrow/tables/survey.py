@@ -148,7 +148,7 @@ class Survey:
             order = np.searchsorted(rising := sorted(positions), positions)
             yield from (block.texts.T[order].tolist() for block in reader.blocks([], rising))
 
-    def guess_target(self, excluded: set[int]) -> int:
+    def guess_target(self, excluded: set[int], regression: bool) -> int:
         reader = self.reader
         rest = [position for position in range(len(self.columns)) if position not in excluded]
         named = [i for i in rest if self.columns[i].name.lower() in _TARGET_NAMES]
@@ -156,13 +156,14 @@ class Survey:
             return named[0]
         # In a sorted file, the first rows show a single class.
         self._look_further(rest, lambda column: column.distinct < 2)
-        candidates = [i for i in rest if self.columns[i].may_be_target]
+        candidates = [i for i in rest if self.columns[i].may_be_target(regression)]
         if len(candidates) == 1:
             return candidates[0]
         names = [reader.names[position] for position in candidates]
         choice = f"the candidates are {listing(names, 20)}"
         if not candidates:
-            choice = f"no column has a few repeated labels; its columns are {listing(reader.names)}"
+            wanted = "numbers to predict" if regression else "a few repeated labels"
+            choice = f"no column has {wanted}; its columns are {listing(reader.names)}"
         raise InputError(
             f"name the target column of {reader.source.name} with --target (a name, a position, "
             f"first or last): {choice}"

@@ -90,12 +90,13 @@ class Table:
         ignore: Sequence[str] = (),
         text: Sequence[str] = (),
         weight: str | None = None,
+        task: str | None = None,
     ) -> Layout:
-        """Decide what each column is, for a new model."""
+        """Decide what each column is, for a new model. Without `task`, the target decides it."""
         if target is not None and target.lower() not in ("first", "last"):
             self._seek([target])
         choices = Choices(self._survey, target, weight, keep, ignore, text)
-        layout = first_layout(self._survey, choices)
+        layout = first_layout(self._survey, choices, task)
         if not self._first.has_header:
             self._first.remark("no header: the columns are called column1, column2 and so on")
         return layout
