@@ -7,7 +7,7 @@ import numpy as np
 from evergrow.arrays import Floats, Ints, Singles
 from evergrow.kernels.jit import kernel
 from evergrow.kernels.numbers import TOLERANCE
-from evergrow.kernels.scoring import SLOTS
+from evergrow.kernels.scoring import FITTED, LONG, RECENT, SLOTS
 
 UNLIKELY = 1e-3  # a class with less probability adds nothing to the curvature
 # How far a row may move a lasting gain, so that a few wrong labels cannot wreck it; and how much
@@ -109,11 +109,22 @@ def judge_number(
     # Evidence from a time of smaller errors would hold the gains back for too long.
     kept = (1 - (1 - mixer.memory) * min(weight, 1)) * min(variance / errors[1], 1)
     variance = errors[1]
+    # The fitted slots say much the same, so the step is in their total, and in what each of the
+    # others says beyond the long one.
+    gains = mixer.gains
     for a in range(SLOTS):
-        work[GAPS, a], work[SLOPES, a] = outputs[i, a, 0], outputs[i, a, 0] * gap / variance
-    share = weight / 2 * (1 + gap**2 / variance) / variance
-    add_square(mixer.curvature, kept, share, work[GAPS])
+        work[GAPS, a] = outputs[i, a, 0]
+        if LONG < a < FITTED and outputs[i, a, 0]:  # an empty slot gives exactly 0
+            work[GAPS, a] -= outputs[i, LONG, 0]
+        work[SLOPES, a] = work[GAPS, a] * gap / variance
+    add_square(mixer.curvature, kept, weight / 2 * (1 + gap**2 / variance) / variance, work[GAPS])
+    gains[LONG] = gains[LONG:FITTED].sum()
     step_gains(weight, mixer, work)
+    total, others = gains[LONG], gains[RECENT:FITTED].sum()
+    gains[LONG] = max(total - others, 0.0)
+    if others > total:
+        for a in range(RECENT, FITTED):
+            gains[a] *= total / others
 
 
 @kernel(inline=True, reorder=False)

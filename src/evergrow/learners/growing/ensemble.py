@@ -79,6 +79,11 @@ class Ensemble:
     def install(self, slot: int, layers: Iterable[Layer]) -> None:
         self.predictor = self.predictor.with_slots({slot: layers})
 
+    def install_spread(self, spread: Predictor | None) -> None:
+        if spread and (old := self.predictor.spread):
+            self.mixing.rescale_errors(np.exp(old.prior.item() - spread.prior.item()))
+            self.predictor = replace(self.predictor, spread=spread)
+
     def drop_steps(self) -> None:
         self.predictor = self.predictor.with_slots(dict.fromkeys(range(FITTED, SLOTS), ()))
         self.steps = None
@@ -114,9 +119,10 @@ class Ensemble:
 
     def shed(self, room: Room) -> None:
         """Drop the least useful layers until the rest fit, the long ones last."""
-        if self.room_left(room).overdrawn:
-            self.drop_steps()
-            self.witnesses = Witnesses()
+        if not self.room_left(room).overdrawn:
+            return
+        self.drop_steps()
+        self.witnesses = Witnesses()
         for slot in (*self._kept_by_worth(), RECENT):
             if self.room_left(room).overdrawn:
                 self.discard(slot)

@@ -32,6 +32,7 @@ THOROUGH = Effort(
     folds_under=((4000, 5), (10_000, 3)),
 )
 TIER = replace(THOROUGH, folds_under=(), spread=False)
+NUMBER_FOLDS = (1500, 5), (4000, 2)  # a number says more than a class, so fewer rows can judge
 SPREAD = replace(RECENT, trees=32, folds_under=((2048, 5), (2**20, 2)))  # for a thorough fit
 SPREAD_SHARE = 0.1  # of a regression's bytes
 SPREAD_ROWS = 128  # held back, from which their errors are worth a forest
@@ -70,6 +71,14 @@ class Fit:
             )
         return judges.objective.confidences(judges.start() + self.held, judges.y), judges.y
 
+    def share_beside(self, outputs: Floats) -> float:
+        """For numbers, the layers' best share in a mean with others that gave these outputs."""
+        judges = self.holdout.judges
+        lead = (judges.start() + self.held)[0] - outputs[:, 0]
+        weighed = judges.weights * lead
+        share = weighed @ (judges.y - outputs[:, 0]) / (weighed @ lead + 1e-30)
+        return float(np.clip(share, 0, 1))
+
     def gain_beside(self, outputs: Floats) -> float:
         """The layers' best gain, over that of others which gave the held rows these outputs."""
         others = self.holdout.judges.objective.to_outputs(outputs.astype(np.float32)).T
@@ -82,15 +91,28 @@ class Fit:
 def fit_layers(
     table: Table, effort: Effort, orders: Orders, room: Room, rng: np.random.Generator
 ) -> Fit:
-    """For a regression, also the spread of its errors."""
-    if not (effort.spread and isinstance(table.objective, SquaredError)):
+    """A regression's layers include the table's mean, so that each fit may have its own."""
+    if not isinstance(table.objective, SquaredError):
         return _grown(table, effort, orders, room, rng)
-    spare = int(SPREAD_SHARE * room.n_bytes)
+    if effort is THOROUGH:
+        effort = replace(effort, folds_under=NUMBER_FOLDS)
+    spare = int(SPREAD_SHARE * room.n_bytes) * effort.spread
     fit = _grown(table, effort, orders, replace(room, n_bytes=room.n_bytes - spare), rng)
+    if fit.layers:
+        leader = max(fit.layers, key=lambda layer: layer.gain.item())
+        shifted = leader.shifted(table.prior.item() / leader.gain.item())
+        fit = replace(fit, layers=[shifted if layer is leader else layer for layer in fit.layers])
+    return _with_spread(fit, table, effort, orders, spare, rng) if effort.spread else fit
+
+
+def _with_spread(
+    fit: Fit, table: Table, effort: Effort, orders: Orders, n_bytes: int, rng: np.random.Generator
+) -> Fit:
+    """A small forest learns how large the held rows' errors were."""
     judges = fit.holdout.judges
     errors = np.abs(judges.y - (judges.start() + fit.held)[0]) + np.float32(LEAST_ERROR)
-    if not len(errors):
-        return replace(fit, spread=EVEN_SPREAD, errors=errors)
+    if not len(errors):  # too few rows to judge by, or all with one target
+        return replace(fit, spread=EVEN_SPREAD, errors=table.y[: 0 if table.y.any() else None])
     logs = np.log(errors + np.float32(SMALL_ERROR * np.average(errors, weights=judges.weights)))
     objective = SquaredError(float(logs.var()) + 1e-6)
     prior, layers = objective.prior(logs, judges.weights), []
@@ -98,7 +120,7 @@ def fit_layers(
         sizes = replace(judges, y=logs, objective=objective, prior=prior)
         given = SPREAD if effort.thorough else replace(SPREAD, folds_under=())
         found = _grown(
-            sizes, given, Orders("trees", orders.recipe, search=False), Room(0, spare), rng
+            sizes, given, Orders("trees", orders.recipe, search=False), Room(0, n_bytes), rng
         )
         errors, layers = errors[found.holdout.rows] / np.exp(found.held[0]), found.layers
     usual = np.float32(np.minimum(errors, OUTLYING * np.median(errors)).mean())

@@ -31,6 +31,9 @@ class Layer(Protocol):
     def with_class(self) -> Self:
         """With one more class, of which it has no opinion."""
 
+    def shifted(self, amount: float) -> Self:
+        """With this added to every output, before the gain."""
+
     def without_categories(self, column: int, codes: Ints) -> Self:
         """With these codes unknown to it."""
 

@@ -253,7 +253,9 @@ class GrowingLearner(GrowingState):
             layer.gain /= below.gains[slot]
         ensemble.install(slot, (*below.predictor.slots[slot], *layers))
         ensemble.support[LONG] += (slot == LONG) * (self.tallies.rows - schedule.settled)
-        schedule.note_long(schedule.long.postponed(self.tallies.rows), self.class_counts)
+        schedule.note_long(
+            schedule.long.postponed(self.tallies.rows, self.settings.regression), self.class_counts
+        )
 
     def _settle_stream(self, copies: Ints) -> None:
         """Fit thoroughly, unless the rows since the last time are too few to be worth it."""
@@ -265,8 +267,8 @@ class GrowingLearner(GrowingState):
         unread = late and schedule.settled <= schedule.recent.start
         if dropped or unread or schedule.worth_settling(now):
             # Rows that contradict the others may be an accident or a change: later ones will tell.
-            has_say = schedule.anchored and mixing.say(RECENT, next_row=True) > SOME_SAY
-            self._fit_thoroughly(spared=late or has_say)
+            has_say = self.settings.regression or mixing.say(RECENT, next_row=True) > SOME_SAY
+            self._fit_thoroughly(spared=late or (schedule.anchored and has_say))
 
     def _fit_thoroughly(self, spared: bool) -> None:
         """The long window, and the recent one too if it is `spared`."""
@@ -278,11 +280,13 @@ class GrowingLearner(GrowingState):
             ensemble.discard(RECENT)
             self.schedule.anchored = False
         fits[LONG] = self._refit(LONG, fitting.THOROUGH, rng)
+        if spared:
+            self._entrust_recent(fits[RECENT])
         if self._has_late_columns():  # rows of a few classes cannot speak for the others
             since = self.held().since(self.schedule.recent.start)
             ensemble.mixing.limit(RECENT, covered(since.y, self.class_counts) ** 2)
         leader = fits[max(fits, key=ensemble.mixing.say)]
-        ensemble.predictor = replace(ensemble.predictor, spread=leader.spread)
+        ensemble.install_spread(leader.spread)
         confidences, y = leader.confidences
         ensemble.mixing.settle(confidences, y)
         self._note_settled(confidences)
@@ -346,8 +350,7 @@ class GrowingLearner(GrowingState):
             has_say = mixing.say(RECENT, next_row=True) > SOME_SAY
             schedule.advance_recent(now, has_say, (self.settings.label_delay or 0) >= NEAR)
             effort = fitting.NEW_COLUMNS if self._has_late_columns() else fitting.RECENT
-            self._refit(RECENT, effort, rng)
-            if self._recent_leads():
+            if self._entrust_recent(self._refit(RECENT, effort, rng)) or self._recent_leads():
                 ensemble.drop_steps()
         ensemble.shed(self.budget().layers)
         if ensemble.steps is None:
@@ -362,6 +365,19 @@ class GrowingLearner(GrowingState):
         """Whether the recent window began at a change, and has the greater say."""
         return self.schedule.anchored and self.ensemble.mixing.say(RECENT) > LEADING
 
+    def _entrust_recent(self, fit: Fit) -> bool:
+        """A mean of two concepts' numbers suits neither, so held rows set a regression's say.
+
+        Returns whether it rose by much.
+        """
+        ensemble, schedule = self.ensemble, self.schedule
+        if not (self.settings.regression and schedule.anchored and fit.holdout.n_held):
+            return False
+        others = ensemble.mixing.fitted_gains(without=RECENT)
+        outputs = ensemble.predictor.scores(fit.holdout.judges.X, others)
+        trust = 1 if self._has_late_columns() else schedule.trust_in_recent(self.tallies.rows)
+        return ensemble.mixing.entrust(RECENT, trust * fit.share_beside(outputs))
+
     def _review_scale(self) -> None:
         """Before the long window's fit. In new units, every layer must start again."""
         ensemble, rows = self.ensemble, self.held()
@@ -369,7 +385,6 @@ class GrowingLearner(GrowingState):
             scale = scale_of(rows.targets.ravel(), rows.weights, old)
             if scale[:2] != old[:2]:
                 ensemble.forget_layers(keep_recent_gain=self.schedule.anchored)
-                ensemble.predictor = replace(ensemble.predictor, prior=0 * ensemble.predictor.prior)
                 ensemble.mixing.forget_errors()
                 self.schedule.fit_recent_if_anchored(self.tallies.rows)
             ensemble.predictor = replace(ensemble.predictor, scale=scale)
@@ -381,7 +396,7 @@ class GrowingLearner(GrowingState):
 
     def _start_recent(self, start: int, new_columns: bool) -> None:
         self.ensemble.make_way_for_recent(self.tallies.rows)
-        self.schedule.anchor(start, self.tallies.rows, new_columns)
+        self.schedule.anchor(start, self.tallies.rows, new_columns, self.settings.regression)
         if self.budget().crowds_out_recent(self.ensemble):
             self.schedule.fit_long_at(self.tallies.rows)
 
@@ -390,20 +405,24 @@ class GrowingLearner(GrowingState):
         now, schedule, ensemble = self.tallies.rows, self.schedule, self.ensemble
         window = schedule.long if slot == LONG else schedule.recent
         columns = self.changes.columns(self.categorical, window.start, now)
-        prior = None if slot == LONG else ensemble.predictor.prior
-        rows, weights = self._about_to_change().rows, self.class_weights()
         scale = ensemble.predictor.scale
+        prior = None if slot == LONG or scale else ensemble.predictor.prior
+        rows, weights = self._about_to_change().rows, self.class_weights()
         table = window_table(rows, window.start, weights, columns, prior, scale, effort, rng)
         orders = window.orders(now, self.settings.units, effort.thorough)
         room = self.budget().room_for(slot, effort.thorough, ensemble)
         fit = fit_layers(table, effort, orders, room, rng)
+        fitted = window.after(now, orders, fit, self.settings.regression)
         if slot == LONG:
             ensemble.make_way_for_long(effort.worth * len(table), schedule.anchored, now)
-            ensemble.predictor = replace(ensemble.predictor, prior=table.prior, spread=fit.spread)
-            schedule.note_long(window.after(now, orders, fit), self.class_counts)
+            if scale is None:
+                ensemble.predictor = replace(ensemble.predictor, prior=table.prior)
+            ensemble.install_spread(fit.spread)
+            schedule.note_long(fitted, self.class_counts)
         else:
-            schedule.note_recent(window.after(now, orders, fit), now)
-            if self._has_late_columns() and fit.holdout.n_held:  # more columns contradict nothing
+            schedule.note_recent(fitted, now)
+            if self._has_late_columns() and fit.holdout.n_held and scale is None:
+                # More columns contradict nothing.
                 outputs = ensemble.predictor.outputs(fit.holdout.judges.X, LONG)
                 ensemble.mixing.grant(RECENT, fit.gain_beside(outputs))
         self.tallies.note_pruned(sum(x.n_neurons for x in ensemble.predictor.slots[slot]))

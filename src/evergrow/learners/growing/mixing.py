@@ -17,6 +17,7 @@ LASTING_MEMORY, LASTING_INERTIA = 2000, 4.0
 NEXT_ROW_ERRORS, LASTING_ERRORS = 32, 256  # that the width of an interval follows
 NEAR = 16  # rows of delay, within which the next row's gains still count
 HELD_ROW_CURVATURE = 0.2  # about what a row's answer adds to the evidence on a gain
+MUCH = 0.1  # a rise in a say
 AFTER_CHANGE = 0.1  # the share of the evidence that outlives a change
 
 
@@ -86,11 +87,11 @@ class Mixing:
         sets = (self.steady, self.next_row.gains)[: 1 + next_row]
         return max(float(gains[slot] / (gains[LONG:FITTED].sum() + 1e-9)) for gains in sets)
 
-    def fitted_gains(self) -> Floats:
+    def fitted_gains(self, without: int = PRIOR) -> Floats:
         """The lasting gains without the steps, which leave their share to the fitted slots."""
-        gains = _first_gains()
-        if (total := self.steady[LONG:FITTED].sum()) > 0:
-            gains[LONG:FITTED] = self.steady[LONG:FITTED] / total
+        gains, kept = _first_gains(), (self.steady * (np.arange(SLOTS) != without))[LONG:FITTED]
+        if (total := kept.sum()) > 0:
+            gains[LONG:FITTED] = kept / total
         return gains
 
     def hand_over(self, source: int, target: int, share: float = 1.0) -> None:
@@ -119,10 +120,26 @@ class Mixing:
         for mixer in self._mixers:
             mixer.gains[slot] = mixer.curvature[slot, :] = mixer.curvature[:, slot] = 0
 
-    def forget_errors(self) -> None:
-        """Their mean square was in other units."""
+    def entrust(self, slot: int, share: float) -> bool:
+        """Raise a slot's say to this share, and say whether that was much."""
+        before = self.say(slot)
+        for gains in (self.steady, self.next_row.gains, self.lasting.gains):
+            fitted = gains[LONG:FITTED]
+            if gains[slot] < share * fitted.sum():
+                gains[slot] = 0
+                fitted *= (1 - share) / fitted.sum()
+                gains[slot] = share
+        return share > before + MUCH
+
+    def rescale_errors(self, factor: float) -> None:
+        """A regression's spread has become so many times smaller, but its errors have not."""
         for mixer in self._mixers:
-            mixer.calibration.errors[1] = 0
+            mixer.calibration.errors[0] *= factor
+
+    def forget_errors(self) -> None:
+        """They, and the evidence from them, were in other units."""
+        for mixer in self._mixers:
+            mixer.calibration.errors[:], mixer.curvature[:] = (1, 0), 0
 
     def loosen(self) -> None:
         """After a change, earlier evidence should not hold the gains back."""

@@ -43,6 +43,10 @@ def _newton_step(gradient: Floats, hessian: Floats, least: Floats) -> Floats:
 class LogLoss:
     n_classes: int
     variance: ClassVar[float] = 1.0  # what a loss is divided by to be a log loss
+    # For neurons. A search on few of the rows would settle for a width that cannot use the rest,
+    # and its ridge suits the squared error of a few hundred.
+    least_sharpness: ClassVar[float] = 1.5
+    ridge_share: ClassVar[float] = 0.4
 
     @property
     def n_strata(self) -> int:
@@ -169,6 +173,8 @@ class SquaredError:
     n_classes: ClassVar[int] = 1
     outputs: ClassVar[int] = 1
     n_strata: ClassVar[int] = STRATA
+    least_sharpness: ClassVar[float] = 0.2  # a smooth trend wants wide neurons at any size
+    ridge_share: ClassVar[float] = 0.1
 
     def classes(self, y: Singles) -> Ints:
         return np.zeros(len(y), np.int64)

@@ -10,6 +10,7 @@ from evergrow.learners.growing.fitting import Fit, Orders
 from evergrow.learners.growing.gaussians.recipes import Recipe
 
 GROWTH = 0.6  # the share by which a window grows between fits
+NUMBER_GROWTH = 1.5  # in a regression, whose steps do more, and lose more by starting again
 SMALL = 256  # rows; a smaller window doubles
 LONGEST_INTERVAL = 32_768  # rows between fits
 FIRST_FIT = 24  # rows of the recent window, and of any that is searched for a recipe
@@ -18,6 +19,7 @@ MANY_SEARCHED = 512  # rows, from which the recipe changes little, and that fact
 RECENT_ROWS = 1000  # in the recent window, while it slides
 RECENT_INTERVAL = 600  # rows between its fits
 LATE_INTERVAL = 300  # in any case, where labels are late: steps then help little between fits
+ACCIDENT = 150, 500  # rows that may well be one, and rows that are surely none
 BACKOFF = 3  # how that interval grows each time that the window has no say
 # A new or young class brings the long window's fit forward. Such fits may come in a burst, but
 # on average they leave a gap: a share of the rows, or so many.
@@ -40,14 +42,14 @@ class Window:
         search = thorough or now - self.start >= max(growth * self.searched, FIRST_FIT)
         return Orders(units, self.recipe, search)
 
-    def after(self, now: int, orders: Orders, fit: Fit) -> "Window":
+    def after(self, now: int, orders: Orders, fit: Fit, regression: bool = False) -> "Window":
         searched = now - self.start if orders.search else self.searched
-        return replace(self.postponed(now), searched=searched, recipe=fit.recipe)
+        return replace(self.postponed(now, regression), searched=searched, recipe=fit.recipe)
 
-    def postponed(self, now: int) -> "Window":
+    def postponed(self, now: int, regression: bool) -> "Window":
         """Its layers know the rows up to now."""
-        rows = now - self.start
-        interval = rows if rows < SMALL else min(int(GROWTH * rows), LONGEST_INTERVAL)
+        rows, growth = now - self.start, NUMBER_GROWTH if regression else GROWTH
+        interval = rows if rows < SMALL else min(int(growth * rows), LONGEST_INTERVAL)
         return replace(self, due=now + max(interval, 1))
 
 
@@ -80,15 +82,20 @@ class Schedule:
     def fit_long_at(self, due: int) -> None:
         self.long = replace(self.long, due=due)
 
+    def trust_in_recent(self, now: int) -> float:
+        """From 0 to 1, as the rows since a change become too many for an accident."""
+        return float(np.interp(now - self.recent.start, ACCIDENT, (0, 1)))
+
     def fit_recent_if_anchored(self, due: int) -> None:
         if self.anchored:
             self.recent = replace(self.recent, due=due)
 
-    def anchor(self, start: int, now: int, new_columns: bool) -> None:
+    def anchor(self, start: int, now: int, new_columns: bool, regression: bool = False) -> None:
         """On the same columns, the recipe so far is better than one from a few rows."""
         searched = 0 if new_columns else SMALL
         recipe = (self.recent if self.anchored else self.long).recipe
-        self.recent = Window(start, max(start + FIRST_FIT, now), searched, recipe)
+        first = ACCIDENT[0] if regression and not new_columns else FIRST_FIT
+        self.recent = Window(start, max(start + first, now), searched, recipe)
         self.anchored, self.interval = True, RECENT_INTERVAL
 
     def advance_recent(self, now: int, has_say: bool, late_labels: bool) -> None:

@@ -30,6 +30,11 @@ PACES = {
     FAST_TREES: Pace(rate=2.0, fading=0.99, lean=1.0, surprise=0.02, focus=0.0),
 }
 FAST_SHARPNESS = 3.0  # the least, so that a fast step stays near its row
+# A series' next value lies near its last, whatever the cells, so fast steps take the whole error.
+NUMBER_PACES = PACES | {
+    FAST_GAUSSIANS: PACES[FAST_GAUSSIANS]._replace(fading=0.9, sharpness=0.01),
+    FAST_TREES: PACES[FAST_TREES]._replace(rate=4.0),
+}
 SLOW_NEURONS = 3584
 SLOW_WORK = 400_000  # multiplications a row, which makes those fewer for wide rows
 IDLE_NEURONS, IDLE_GAIN = 256, 0.2  # and so few, while their gain is lower
@@ -56,6 +61,8 @@ class Steps:
         networks, forests = [], []
         for slot in slots:
             pace, least = PACES[slot], FAST_SHARPNESS * (slot == FAST_GAUSSIANS)
+            if predictor.scale is not None:
+                pace, least = NUMBER_PACES[slot], 0.0
             pace = pace._replace(sharpness=max(pace.sharpness * self.sharpness, least))
             for layer in predictor.slots[slot]:
                 if isinstance(layer, Network):

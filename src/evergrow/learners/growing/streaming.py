@@ -41,7 +41,7 @@ class Runner:
             class_weights=class_weights.for_masses(schedule.fitted_counts),
             runs=Runs(changes.run, learner.class_counts),
             watched=changes.watched,
-            evidence=changes.evidence(delay),
+            evidence=changes.evidence(delay, learner.settings.regression),
             tallies=Tallies(learner.tallies.counts, learner.tallies.past),
             store=reserve.store,
             patience=schedule.patience(),

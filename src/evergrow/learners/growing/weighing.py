@@ -8,6 +8,7 @@ from evergrow.arrays import Floats, Ints, Singles
 from evergrow.kernels.numbers import Scale, standardised
 from evergrow.learners.copies import first_copies
 from evergrow.learners.growing.absences import Columns, filled
+from evergrow.learners.growing.gaussians.novelty import far_from
 from evergrow.learners.growing.layer import Effort
 from evergrow.learners.growing.objective import LogLoss, Objective, SquaredError, softmax
 from evergrow.learners.growing.reserve import Rows
@@ -20,7 +21,7 @@ ABSENT = 0.5  # of its earlier share, which a class keeps when it stops appearin
 LEAST_ROWS = 4  # and the rows' worth that it keeps in any case
 SHOWN = 1 / 3  # of its share, with which a class is well shown
 OLD_ROWS, FEWEST_OLD = 2, 4096  # in the table of a tier: for each new row, and at least
-WILD = 1e-9  # what a row with a wild target weighs
+NOTHING = 1e-9  # what a regression's row weighs if it is wild, or of another concept
 MOST_CELLS = 2**26  # of a table, counting a score for each class as a cell
 
 
@@ -65,9 +66,14 @@ def window_table(
     if old and 0 < inside <= most:  # as many earlier rows as they weigh
         size = min(int(weights[:old].sum() / weights[old:].mean()) + 1, most)
         index, chances = draw_with_floor(weights[:old], rows.y[:old], size, rng)
+        if scale is not None:  # even a few rows of another concept would pull a mean
+            apart = far_from(rows.X[index], rows.X[old:], columns.categorical, columns.usable)
+            index, chances = index[apart], chances[apart]
         index = np.append(index, old + np.arange(inside))
         chances = np.append(chances, np.ones(inside))
     else:
+        if scale is not None and inside:
+            weights[:old] *= NOTHING
         index, chances = draw_with_floor(weights * hardness, rows.y, most, rng)
     if len(index) < len(rows):
         rows, weights, hardness = rows.take(index), weights[index] / chances, hardness[index]
@@ -87,7 +93,10 @@ def tier_table(
     Those count a row for a row, but each class keeps its share of the whole window.
     """
     classes, old = class_weights.n_classes, int(rows.arrivals.searchsorted(below.rows))
-    weights = _faded(rows, class_weights.by_row(rows), int(rows.arrivals.searchsorted(below.start)))
+    first = int(rows.arrivals.searchsorted(below.start))
+    weights = _faded(rows, class_weights.by_row(rows), first)
+    if below.predictor.scale is not None:
+        weights[:first] *= NOTHING
     masses, most = np.bincount(rows.y, weights), _most_rows(effort, len(columns.usable), classes)
     size = min(len(rows) - old, most // (1 + OLD_ROWS))
     parts = []
@@ -137,7 +146,7 @@ def _table(
     y, weights = rows.labels, rows.weights
     if scale is not None:
         values = standardised(rows.targets.ravel(), scale)
-        y, weights = np.nan_to_num(values), weights * np.where(np.isnan(values), WILD, 1)
+        y, weights = np.nan_to_num(values), weights * np.where(np.isnan(values), NOTHING, 1)
         objective = SquaredError(float(np.var(y if outputs is None else y - outputs[:, 0])) + 1e-9)
     scaled = unit_weights(weights, hardness)
     prior = objective.prior(y, scaled) if prior is None else prior

@@ -99,6 +99,9 @@ class Network:
         weights[:, :-1], weights[:, -1] = self.weights, 0
         return replace(self, weights=weights, bias=np.append(self.bias, np.float32(0)))
 
+    def shifted(self, amount: float) -> Self:
+        return replace(self, bias=self.bias + np.float32(amount))
+
     def without_categories(self, column: int, codes: Ints) -> Self:
         metric, neurons = self.metric, self.neurons
         gone = (metric.sources == column) & np.isin(metric.codes, codes)

@@ -22,7 +22,6 @@ NEURONS_A_CLASS = 16  # a round with fewer is too weak to be judged beside the t
 ROWS_A_NEURON = 8  # that a round draws, mostly the hard ones
 FEWEST_ROWS = 8192  # that a thorough round draws
 STEPS = 4
-RIDGE_SHARE = 0.4  # the log loss's ridge, beside that of the squared error which tuning uses
 CROWDED = 0.25  # degrees of freedom for each neuron, below which the ridge leaves more no use
 PAYS = 0.015  # the share of the held rows' loss that a round must save, for another to follow
 ROUGH = 0.1  # of the prior's loss: with more left, another width may find detail
@@ -151,7 +150,7 @@ class Rounds:
         weights = unit_weights(part.weights, self._hardness[rows])
         Z, own = self._metric.embed(part.X), rows.searchsorted(neurons)
         basis = Basis(Z[own], recipe.sharpness)
-        H, penalty = basis.responses(Z), basis.penalty(RIDGE_SHARE * recipe.ridge)
+        H, penalty = basis.responses(Z), basis.penalty(table.objective.ridge_share * recipe.ridge)
         projections, factors, freedom = [], [], 0.0
         for fold, training in enumerate(holdout.training_weights(weights, rows)):
             projections.append(

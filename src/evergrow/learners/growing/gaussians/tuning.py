@@ -29,8 +29,7 @@ FREEDOM = {"equal": 0.0, "discriminability": 0.3, "significance": 1.0, "slopes":
 ROTATION_FREEDOM = 1.0
 HANDICAP = 0.01  # what another weighting must save on held rows, beyond the safest one
 SHARPNESS, RIDGE = (0.02, 2000), (1e-3, 10)  # the limits of a search
-# A regression on few of the rows would settle for a width and ridge that cannot use the rest.
-WIDEST, LEAST_RIDGE = 1.5, 0.012
+LEAST_RIDGE = 0.012  # of a search on few of the rows, which would settle for too little
 
 
 class Tuner:
@@ -105,7 +104,8 @@ class Tuner:
     def _legal(self, recipe: Recipe) -> Recipe:
         """The nearest recipe that suits this sample."""
         features = self._spaces.features
-        widest, least = (WIDEST, LEAST_RIDGE) if self._unseen else (SHARPNESS[0], RIDGE[0])
+        bounds = self._sample.objective.least_sharpness, LEAST_RIDGE
+        widest, least = bounds if self._unseen else (SHARPNESS[0], RIDGE[0])
         sharpness = min(max(recipe.sharpness, widest), SHARPNESS[1])
         recipe = replace(recipe, sharpness=sharpness, ridge=min(max(recipe.ridge, least), RIDGE[1]))
         if features < 2:

@@ -10,6 +10,7 @@ from evergrow.kernels.binning import BINS
 from evergrow.kernels.simd import FOUR, LANES
 from evergrow.learners.growing.holdout import Holdout
 from evergrow.learners.growing.layer import Effort, Room
+from evergrow.learners.growing.objective import SquaredError
 from evergrow.learners.growing.table import Table
 from evergrow.learners.growing.trees.features import Binned
 from evergrow.learners.growing.trees.forest import Forest
@@ -41,6 +42,7 @@ class Plan:
 
 THOROUGH = Plan(depth=8, rate=0.1, rows=8000, candidates=24, bins=BINS, first_stage=32)
 THOROUGH_AND_LARGE = replace(THOROUGH, rate=0.2, rows=16_000)
+THOROUGH_FOR_NUMBERS = replace(THOROUGH, depth=6, rate=0.15)
 QUICK = Plan(depth=6, rate=0.2, rows=2000, candidates=12, bins=128, first_stage=16)
 
 
@@ -52,7 +54,8 @@ class Booster:
     def __init__(
         self, table: Table, holdout: Holdout, effort: Effort, room: Room, rng: np.random.Generator
     ) -> None:
-        plan = THOROUGH_AND_LARGE if len(table) >= LARGE else THOROUGH
+        plan = THOROUGH_FOR_NUMBERS if isinstance(table.objective, SquaredError) else THOROUGH
+        plan = THOROUGH_AND_LARGE if len(table) >= LARGE else plan
         plan = plan if effort.thorough else QUICK
         depth = max(int(np.log2(len(table) / ROWS_A_LEAF)), SHALLOWEST)
         self._plan = plan = replace(plan, depth=min(plan.depth, depth))

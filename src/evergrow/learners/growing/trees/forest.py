@@ -68,6 +68,9 @@ class Forest:
     def with_class(self) -> Self:
         return replace(self, leaves=np.pad(self.leaves, ((0, 0), (0, 0), (0, 1))))
 
+    def shifted(self, amount: float) -> Self:
+        return replace(self, leaves=self.leaves + np.float32(amount / len(self.leaves)))
+
     def without_categories(self, column: int, codes: Ints) -> Self:
         sources, starts, sizes, fills, table = self.features
         table = table.copy()
