@@ -25,7 +25,7 @@ def fitted(X, y, method="growing", **settings):
     return model
 
 
-def run(proto, X):
+def run(proto, X, outputs=("label", "probabilities")):
     onnx.checker.check_model(proto, full_check=True)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -38,7 +38,7 @@ def run(proto, X):
             value.name: X[[name]].to_numpy(object if "string" in value.type else float)
             for value, name in zip(inputs, X.columns, strict=True)
         }
-    return session.run(["label", "probabilities"], feed)
+    return session.run(list(outputs), feed)
 
 
 def assert_agrees(model, X, **options):
@@ -258,3 +258,17 @@ def test_an_empty_batch_gets_an_empty_answer(method):
     # Only older runtimes die of a TopK without rows, so look at what it is given.
     makers = {node.output[0]: node.op_type for node in proto.graph.node}
     assert {makers[n.input[0]] for n in proto.graph.node if n.op_type == "TopK"} <= {"Concat"}
+
+
+@pytest.mark.parametrize("units", ["gaussians", "trees"])
+@pytest.mark.parametrize(("offset", "unit"), [(0, 1), (1e9, 1), (7, 0)])
+def test_a_regression_agrees_in_float64(units, offset, unit):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"prediction": random.normal(size=400), "label": random.choice([*"ab"], 400)})
+    y = offset + unit * (np.sin(X["prediction"]) + (X["label"] == "a"))
+    model = fitted(X[:300], y[:300], task="regress", units=units)
+    model.learn(Batch.from_data(X[300:320], y[300:320]))
+    proto = to_onnx(model)
+    assert [value.name for value in proto.graph.input] == ["prediction_", "label"]
+    [found] = run(proto, X, ["prediction"])
+    np.testing.assert_allclose(found, model.predict(Batch.from_data(X)), 0, 1e-4, strict=True)

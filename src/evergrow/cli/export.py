@@ -20,7 +20,7 @@ def command(model: Path, output: Path, float32: bool, as_json: bool) -> None:
     """Write MODEL as ONNX, to predict from raw cells without evergrow.
 
     A model of numbers alone takes one matrix, X; one with text columns takes an input for each
-    column. The outputs are `label` and `probabilities`.
+    column. The outputs are `label` and `probabilities`, or a regression's `prediction`.
     """
     check_output(output, model)
     spare_models(output)
@@ -49,7 +49,7 @@ def command(model: Path, output: Path, float32: bool, as_json: bool) -> None:
             "inputs": listing(f"{name}: {kind}" for name, kind in inputs.items()),
             "outputs": listing(f"{name}: {kind}" for name, kind in outputs.items()),
             "columns": listing(facts["columns"]),
-            "classes": listing(facts["classes"]),
+            **({} if trained.regression else {"classes": listing(facts["classes"])}),
             "training rows": f"{rows:,} in the file{remedy}",
         }
     )

@@ -1,5 +1,7 @@
 """The default learner as nodes."""
 
+from typing import Any
+
 import numpy as np
 
 from evergrow.kernels.embedding import ABSENCE, FARTHEST, NUMBER
@@ -11,7 +13,7 @@ from evergrow.learners.growing.learner import GrowingLearner
 from evergrow.learners.growing.trees.forest import Forest
 from evergrow.onnx import trees
 from evergrow.onnx.gaussians import gaussian_sums
-from evergrow.onnx.graph import Graph
+from evergrow.onnx.graph import Graph, Value
 
 LN2 = np.log(2)
 FLOOR = -30 * LN2  # as in the kernels, to stay clear of slow subnormal numbers
@@ -31,6 +33,13 @@ def scores(graph: Graph, X: str, learner: GrowingLearner) -> str:
 
 def probabilities(graph: Graph, scores: str, learner: GrowingLearner) -> str:
     return str(graph.Softmax(scores, axis=1))
+
+
+def predictions(graph: Graph, scores: str, learner: GrowingLearner) -> str:
+    """A regression's, in the target's own units."""
+    scores_as_array: Any = Value(graph, graph.Gather(scores, 0, axis=1))
+    found: Any = learner.answers().predictor.in_own_units(scores_as_array)
+    return str(found.name)
 
 
 def _layers(learner: GrowingLearner) -> list[tuple[float, Layer]]:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import onnx
 
-from evergrow.model import Batch, Schema
+from evergrow.learners import CLASSIFY, REGRESS
+from evergrow.model import Batch, Model
 from evergrow.model.cells import spelling
 from evergrow.model.columns.categories import TRUTH, Categories
 from evergrow.model.columns.cycles import N_CYCLES, cycles_of
@@ -15,7 +16,7 @@ from evergrow.model.columns.missing import NO_TEXT
 from evergrow.onnx.graph import Graph, Value, as_text, described
 
 MATRIX = "X"
-OUTPUTS = ("label", "probabilities")
+OUTPUTS = {CLASSIFY: ("label", "probabilities"), REGRESS: ("prediction",)}
 ML_DOMAIN = "ai.onnx.ml"
 CASES = (str, str.lower, str.upper, str.title, str.capitalize)  # a graph cannot fold letter case
 # None is what onnxruntime makes of a missing cell in a frame's text column, as are nan and <NA>.
@@ -24,14 +25,15 @@ MISSING = dict.fromkeys(
 )
 
 
-def input_names(schema: Schema) -> list[str]:
+def input_names(model: Model) -> list[str]:
     """One matrix or, with text or dates, each column's own name where ONNX allows it."""
+    schema, outputs = model.schema, OUTPUTS[model.task]
     if not (schema.categories or schema.times):
         return [MATRIX]
-    names, taken = [], {"", *OUTPUTS, *schema.names}
+    names, taken = [], {"", *outputs, *schema.names}
     for column in schema.names:
         name = as_text(column)
-        if name != column or name in ("", *OUTPUTS):
+        if name != column or name in ("", *outputs):
             while name in taken:
                 name += "_"
             taken.add(name)
@@ -40,15 +42,16 @@ def input_names(schema: Schema) -> list[str]:
 
 
 def read_inputs(
-    graph: Graph, schema: Schema, used: Container[tuple[int, int]], dtype: Any
+    graph: Graph, model: Model, used: Container[tuple[int, int]], dtype: Any
 ) -> tuple[list[onnx.ValueInfoProto], str]:
     """The inputs, and the float64 matrix. `used` has the (column, code) pairs that are read."""
+    schema = model.schema
     if not (schema.categories or schema.times):
         return [described(MATRIX, dtype, "rows", len(schema.names))], graph.cast(MATRIX, float)
     strangers = Batch.from_row(dict.fromkeys(schema.text_columns, "\0"))
     unknown = schema.encode(strangers, schema.match(strangers))[0].tolist()
     inputs, columns = [], [""] * schema.width
-    for j, name in enumerate(input_names(schema)):
+    for j, name in enumerate(input_names(model)):
         # A date in float32 would be off by minutes.
         kind = object if j in schema.categories else float if j in schema.times else dtype
         inputs.append(described(name, kind, "rows", 1))
