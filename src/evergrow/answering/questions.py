@@ -18,15 +18,17 @@ from evergrow.model.threshold import Threshold, check_threshold, place_of
 # Answers hold a number for each class or column of each row, so rows go a piece at a time.
 PIECE_CELLS = 2**21
 MOST_ROWS = 2**15
+FOR_CLASSES = ("probabilities", "abstain", "threshold", "positive")
 
 as_json = json.JSONEncoder(default=str).encode
 
 
 @dataclass(frozen=True)
 class Questions:
-    """`coverage` asks for prediction sets. Under the confidence `abstain` there is no label.
+    """`coverage` asks for prediction sets, or a regression's intervals.
 
-    From the probability `threshold` on, the label is `positive`. `similar` counts training rows.
+    Under the confidence `abstain` there is no label. From the probability `threshold` on, the label
+    is `positive`. `similar` counts training rows.
     """
 
     probabilities: bool = False
@@ -45,6 +47,12 @@ class Questions:
 
         The result names its positive class, since the rarer one may change while a model learns.
         """
+        for name in FOR_CLASSES if model.regression else ():
+            if getattr(self, name) is not getattr(Questions, name):
+                raise InputError(
+                    f"--{name} is for classes, but this model predicts a number; --coverage says "
+                    "how sure it is"
+                )
         for ability, asked in {
             "prediction_sets": self.coverage,
             "novelty": self.novelty,
@@ -146,7 +154,10 @@ class Questions:
         if self.abstain:
             sure = answers["confidence"] >= self.abstain
             answers["prediction"] = np.where(sure, answers["prediction"], np.array(None))
-        if self.coverage:
+        if self.coverage and model.regression:
+            ends = model.intervals(batch, self.coverage, self.allow_absent)
+            answers["lower"], answers["upper"] = np.where(np.isinf(ends), np.array(None), ends).T
+        elif self.coverage:
             sets = model.prediction_sets(batch, self.coverage, self.allow_absent)
             classes = model.classes.tolist()
             answers["prediction_set"] = [list(compress(classes, row)) for row in sets.tolist()]

@@ -53,6 +53,7 @@ class RowParser:
     line that has the model's weight column is weighed by it, unless not `weighted`.
 
     A row's id is under `id_key`, or else under `id`, or else it is all the ids that the row has.
+    With `any_task`, an empty model's first label says whether it is to be a regression.
     """
 
     def __init__(
@@ -68,6 +69,7 @@ class RowParser:
         weighted: bool = True,
         date_order: str | None = None,
         id_key: str | None = None,
+        any_task: bool = False,
     ) -> None:
         self.text, self.na_label, keep = set(text), na_label, [*keep, *text]
         self.model, self.keep, self.tell = model, set(keep), tell
@@ -83,7 +85,7 @@ class RowParser:
             model.ignored.pop(key, None)
         ids = [key for key, reason in model.ignored.items() if reason in (ID, ROW_NUMBER)]
         self.carry = list(dict.fromkeys([*ids, *carry, *([id_key] if id_key else [])]))
-        self.date_order, self.id_key = date_order, id_key
+        self.date_order, self.id_key, self.any_task = date_order, id_key, any_task
         self._roles = {key.casefold() for key in (self.target, self.weight) if key}
         self.refresh()
 
@@ -125,7 +127,9 @@ class RowParser:
             if self.text:
                 cells |= {k: spelling(cells[k]) for k in self.text if not is_null(cells.get(k))}
             labelled = labelled and not is_null(label)
-            label = read_label(label, self.model, self.na_label) if labelled else None
+            label = (
+                read_label(label, self.model, self.na_label, self.any_task) if labelled else None
+            )
             row_id = self.id_of(carried) if carried else None
             if not cells and (row_id is None or label is None):
                 raise InputError(NO_CELL)

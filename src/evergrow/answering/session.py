@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from evergrow.answering.labels import LabelWatch
+from evergrow.answering.labels import LabelWatch, first_lesson
 from evergrow.answering.questions import Questions
 from evergrow.answering.rows import Row, RowParser, batch_of, decoded, encode
 from evergrow.errors import InputError, UnsupportedError
@@ -160,8 +160,15 @@ class Session:
 
     def _answer(self, rows: list[Row]) -> list[Reply]:
         batch = self.parser.batch(rows)
-        taught = any(row.label is not None for row in rows)
-        return self._labels.in_kind(self._answer_and_learn(batch) if taught else self._ask(batch))
+        if all(row.label is None for row in rows):
+            answers = self._ask(batch)
+        elif self.model.counts:
+            answers = self._answer_and_learn(batch)
+        else:
+            with first_lesson(self.model, rows[0].label):
+                self.questions.check(self.model, learning=True)
+                answers = self._answer_and_learn(batch)
+        return self._labels.in_kind(answers)
 
     def _ask(self, batch: Batch) -> list[Reply]:
         pieces = list(self.questions.pieces(self.model, len(batch)))

@@ -12,7 +12,7 @@ question_options = with_options(
             "--coverage",
             type=click.FloatRange(0, 1, min_open=True, max_open=True),
             metavar="SHARE",
-            help="Add a set of classes that holds the true one this often, such as 0.9.",
+            help="Add a set of classes, or a range, that holds the truth this often, such as 0.9.",
         ),
         click.option("--novelty", is_flag=True, help="Add how unlike the learned rows it is."),
         click.option("--worth-labelling", is_flag=True, help="Add how much its label would teach."),

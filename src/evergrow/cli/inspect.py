@@ -10,6 +10,7 @@ from evergrow.cli.learning import model_facts
 from evergrow.cli.options import json_option
 from evergrow.cli.paths import MODEL
 from evergrow.cli.printing import listing, print_facts, print_json, print_table, say
+from evergrow.learners import CLASSIFY, REGRESS
 
 if TYPE_CHECKING:
     from evergrow.model import Model
@@ -17,32 +18,39 @@ if TYPE_CHECKING:
 MOST_IMPORTANT = 10
 MOST_LISTED = 100
 MOST_UPDATES = 20
+NEURON_LABEL = {CLASSIFY: "class", REGRESS: "prediction"}
 
 
 @click.command("inspect")
 @click.argument("path", metavar="MODEL", type=MODEL)
-@click.option("--neurons", is_flag=True, help="List each neuron's class and centre.")
+@click.option(
+    "--neurons", is_flag=True, help="List each neuron's centre, with its class or prediction."
+)
 @json_option
 def command(path: Path, neurons: bool, as_json: bool) -> None:
     """Describe MODEL: its columns, classes, size, settings and history."""
     from evergrow.model import load
 
     model = load(path)
-    learner: Any = model.learner
     summary = described(model, path)
     if neurons:
-        if not hasattr(learner, "neurons"):
-            raise learner.unsupported("list its neurons")
-        summary["centres"] = []
-        if model.rows_learned:
-            centres, codes = learner.neurons()
-            decoded = model.schema.decode(centres[:, model.schema.slots])
-            pairs = zip(model.labels.by_code[codes], decoded, strict=True)
-            summary["centres"] = [{"class": label, "centre": centre} for label, centre in pairs]
+        summary["centres"] = listed_neurons(model)
     if as_json:
         print_json(summary)
     else:
         print_summary(summary)
+
+
+def listed_neurons(model: "Model") -> list[dict[str, Any]]:
+    learner: Any = model.learner
+    if not hasattr(learner, "neurons"):
+        raise learner.unsupported("list its neurons")
+    if not model.rows_learned:
+        return []
+    centres, codes = learner.neurons()
+    labels = learner.scores(centres)[:, 0] if model.regression else model.labels.by_code[codes]
+    pairs = zip(labels, model.schema.decode(centres[:, model.schema.slots]), strict=True)
+    return [{NEURON_LABEL[model.task]: label, "centre": centre} for label, centre in pairs]
 
 
 def described(model: "Model", path: Path) -> dict[str, Any]:
@@ -66,8 +74,9 @@ def print_summary(summary: Mapping[str, Any]) -> None:
         print_table(["column", "importance"], [[name, f"{value:.3f}"] for name, value in shares])
     if "centres" in summary:
         say()
-        rows = [[each["class"], *map(cell, each["centre"].values())] for each in summary["centres"]]
-        print_table(["class", *summary["features"]], rows)
+        label = NEURON_LABEL[summary["task"]]
+        rows = [list(map(cell, [x[label], *x["centre"].values()])) for x in summary["centres"]]
+        print_table([label, *summary["features"]], rows)
 
 
 def print_history(summary: Mapping[str, Any]) -> None:

@@ -86,6 +86,7 @@ class Live:
             date_order=self.date_order,
             weighted=model.weight_column not in self.ignore,
             id_key=self.id_key,
+            any_task=self.method.task is None,
         )
 
     def checkpoints(self, session: "Session", save: Callable[[], None]) -> "Checkpoints":
@@ -99,7 +100,6 @@ class Live:
         path, target = self.path, self.target
         if path.exists() or self.no_learn:
             model = load(path)
-            self.method.check_matches(model)
         elif target:
             model = self.method.create()
         else:
@@ -107,6 +107,7 @@ class Live:
                 f"{path} does not exist; to start it, name the label's key with --target"
             )
         recover(model)  # before this run's options have a say in how the last one's rows are read
+        self.method.check_matches(model)  # only now, as a recovered label may settle the task
         if target in model.schema.names:
             raise InputError(
                 f"{target!r} is one of the model's columns, so it cannot be the target"

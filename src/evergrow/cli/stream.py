@@ -18,7 +18,7 @@ def command(live: Live) -> None:
 
     A row with an id waits for its label, which may come later with only that id. MODEL is saved
     periodically, on SIGINT or SIGTERM, and at the end of the input. If it does not exist, --target
-    starts it.
+    starts it: as a regression with --task regress, or if its first label is a fraction.
     """
     from evergrow.answering.joining import JoiningSession
     from evergrow.answering.pipe import serve

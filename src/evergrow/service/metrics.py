@@ -3,13 +3,13 @@
 import math
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client.core import GaugeMetricFamily
 
-from evergrow.answering.labels import SCORE, score
+from evergrow.answering.labels import SCORES, score
 from evergrow.answering.session import Refusal, Reply
 from evergrow.model import Model
 
@@ -19,7 +19,10 @@ PREDICT, LEARN = "predict", "learn"
 
 
 class Metrics:
-    def __init__(self) -> None:
+    """`model` gives the one that answers now."""
+
+    def __init__(self, model: Callable[[], Model]) -> None:
+        self._model = model
         self.registry = CollectorRegistry()
         ProcessCollector(registry=self.registry)
         self._ours: dict[str, Any] = {"namespace": "evergrow", "registry": self.registry}
@@ -32,24 +35,31 @@ class Metrics:
         )
         by_endpoint: dict[str, Any] = self._ours | {"labelnames": ["endpoint"]}
         seconds = Histogram("request_seconds", "Time to reply.", buckets=SECONDS, **by_endpoint)
-        meaning = f"Of the endpoint's answers to the last {RECENT:,} rows that got a label."
-        scores = Gauge(f"recent_{SCORE}", meaning, **by_endpoint)
         self.seconds = {name: seconds.labels(name) for name in (PREDICT, LEARN)}
         self._scores = {name: deque[float](maxlen=RECENT) for name in self.seconds}
-        for name, recent in self._scores.items():
-            scores.labels(name).set_function(partial(_mean, recent))
+        self.registry.register(self)
+        self._watch_changes()
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        """The recent score, which takes its name from a task that the first label may change."""
+        meaning = f"Of the endpoint's answers to the last {RECENT:,} rows that got a label."
+        name = f"evergrow_recent_{SCORES[self._model().task]}"
+        gauge = GaugeMetricFamily(name, meaning, labels=["endpoint"])
+        for endpoint, recent in self._scores.items():
+            gauge.add_metric([endpoint], _mean(recent))
+        yield gauge
 
     def watch(self, name: str, meaning: str, read: Callable[[], float]) -> None:
         Gauge(name, meaning, **self._ours).set_function(read)
 
-    def watch_changes(self, model: Callable[[], Model]) -> None:
+    def _watch_changes(self) -> None:
         """Count the changes that the learner notices. A model lists only its last few."""
         lock, count, last = threading.Lock(), 0, -1
 
         def read() -> float:
             nonlocal count, last
             with lock:
-                rows = [change["noticed"] for change in model().summary().get("changes", ())]
+                rows = [c["noticed"] for c in self._model().summary().get("changes", ())]
                 count, last = count + sum(row > last for row in rows), max(rows, default=-1)
                 return count
 
@@ -66,8 +76,8 @@ class Metrics:
 
     def note_label(self, model: Model, prediction: Any, label: Any, waited: bool) -> None:
         """Score the answer that a row really got. A row that got none is left out."""
-        if prediction is not None:
-            self._scores[PREDICT if waited else LEARN].append(score(prediction, label, model))
+        if (scored := score(prediction, label, model)) is not None:
+            self._scores[PREDICT if waited else LEARN].append(scored)
 
 
 def _mean(recent: deque[float]) -> float:

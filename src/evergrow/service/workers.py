@@ -39,12 +39,12 @@ class Worker(ABC):
 
     def __init__(self, questions: Questions, tell: Callable[[str], None]) -> None:
         self.questions, self.tell = questions, tell
-        self.metrics, self.stopping = Metrics(), threading.Event()
+        self.metrics = Metrics(lambda: self.published.session.model)
+        self.stopping = threading.Event()
         watch = self.metrics.watch
         watch(
             "model_rows", "Rows learned, ever.", lambda: self.published.session.model.rows_learned
         )
-        self.metrics.watch_changes(lambda: self.published.session.model)
         watch("model_bytes", "The model's memory.", lambda: self.published.n_bytes)
 
     @abstractmethod
