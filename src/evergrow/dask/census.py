@@ -15,6 +15,7 @@ from evergrow.model.classes import distinct_labels
 from evergrow.model.columns.kinds import FIRST_VALUES
 from evergrow.model.inputs import as_codes, look_up
 from evergrow.model.limits import MAX_CATEGORIES, MAX_CLASSES
+from evergrow.model.numbers import read_targets
 
 MOST_NOTES = 50
 
@@ -36,10 +37,13 @@ class Census:
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, batches: Iterable[Batch]) -> "Census":
+    def of(cls, batches: Iterable[Batch], regression: bool = False) -> "Census":
         census, seen = cls(), _Seen()
         for block in (block for batch in batches for block in batch.without_weightless().blocks()):
             census.weighted |= block.weights is not None
+            assert block.labels is not None
+            if regression:  # one class; NaN stays NaN
+                block = replace(block, labels=np.abs(0 * read_targets(block.labels)))
             assert block.labels is not None
             labels, codes = distinct_labels(block.labels)
             labelled = codes >= 0

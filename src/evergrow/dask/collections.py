@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import dask
 import numpy as np
@@ -12,11 +12,9 @@ from numpy.typing import NDArray
 
 from evergrow.dask.training import sealed, train
 from evergrow.errors import InputError
+from evergrow.learners import CLASSIFY, REGRESS, TASKS
 from evergrow.model import Batch, Model
 from evergrow.model.cells import shown
-
-if TYPE_CHECKING:
-    from evergrow.sklearn.growing import GrowingRBFClassifier
 
 
 class Role(NamedTuple):
@@ -36,10 +34,17 @@ LABELS, WEIGHTS = Role("y", "label"), Role("sample_weight", "weight")
 
 
 def fit(
-    X: Any, y: Any, sample_weight: Any = None, *, client: Any = None, **parameters: Any
-) -> "GrowingRBFClassifier":
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    task: str = CLASSIFY,
+    client: Any = None,
+    **parameters: Any,
+) -> Any:
     """A `GrowingRBFClassifier(**parameters)`, fitted to a Dask array or data frame.
 
+    With `task="regress"` it is a `GrowingRBFRegressor`.
     `y` is a Dask array or series with a label for each row, or the name of a column of `X`, and
     `sample_weight` gives the rows' weights in the same ways. The work runs on `client`, or else
     wherever Dask would run it. The table is computed once for each of up to eight passes, so
@@ -51,9 +56,11 @@ def fit(
     >>> predict(model, X).compute().tolist()
     [False, False, True, True]
     """
-    from evergrow.sklearn.growing import GrowingRBFClassifier
+    from evergrow.sklearn.growing import GrowingRBFClassifier, GrowingRBFRegressor
 
-    estimator = GrowingRBFClassifier(**parameters)
+    if task not in TASKS:
+        raise InputError(f"task must be {CLASSIFY!r} or {REGRESS!r}, not {shown(task)}")
+    estimator = (GrowingRBFRegressor if task == REGRESS else GrowingRBFClassifier)(**parameters)
     model = estimator._new_model()
     X = _in_whole_rows(X)
     given = {LABELS: y} if sample_weight is None else {LABELS: y, WEIGHTS: sample_weight}
@@ -74,7 +81,7 @@ def fit(
 
 
 def predict(model: Any, X: Any, *, allow_absent: bool = False) -> Any:
-    """Each row's label, lazily: a Dask array for an array, and a series for a data frame.
+    """Each row's label or number, lazily: a Dask array for an array, and a series for a data frame.
 
     `model` is any fitted evergrow estimator.
     """
@@ -150,7 +157,7 @@ def _batches(roles: list[Role], named: Mapping[Role, Any], X: Any, *pieces: Any)
 def _mapped(estimator: Any, X: Any, question: str, allow_absent: bool) -> Any:
     X, model = _in_whole_rows(X), getattr(estimator, "model_", estimator)
     if not (isinstance(model, Model) and model.counts):
-        raise InputError("the model must be a fitted evergrow classifier")
+        raise InputError("the model must be a fitted evergrow estimator")
     # Workers need no reserve. Asking about no rows refuses the wrong columns at once.
     light = replace(model, learner=model.learner.without_reserve())
     ask = partial(_answers, question=question, allow_absent=allow_absent)
@@ -172,5 +179,6 @@ def _answers(part: Any, sealed_model: bytes, question: str, allow_absent: bool) 
 
     if answers.ndim == 1:
         # From the classes, since pandas cannot tell from no rows that their labels are text.
-        return pd.Series(answers, part.index, pd.Series(model.classes).dtype, "prediction")
+        dtype = pd.Series(answers if model.regression else model.classes).dtype
+        return pd.Series(answers, part.index, dtype, "prediction")
     return pd.DataFrame(answers, part.index, model.classes)

@@ -10,6 +10,7 @@ from evergrow.dask.census import Census
 from evergrow.dask.cluster import connected
 from evergrow.dask.training import check_method, train
 from evergrow.errors import InputError
+from evergrow.learners import REGRESS
 from evergrow.model import Batch, Model
 from evergrow.tables import Layout, ReadOptions, open_table
 
@@ -48,7 +49,8 @@ class File:
 
     def census(self) -> Census:
         with open_table(self.paths, self.options) as table:
-            census = Census.of(table.batches(self.layout, first=len(self.paths) - 1))
+            batches = table.batches(self.layout, first=len(self.paths) - 1)
+            census = Census.of(batches, self.layout.task == REGRESS)
         own = "" if len(self.paths) == 1 else self.paths[-1]
         census.notes = [note for note in table.notes if note.startswith(own)]
         census.bad_rows = table.rows_skipped

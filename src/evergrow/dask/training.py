@@ -4,20 +4,23 @@ import itertools
 import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 import dask
 import numpy as np
 
-from evergrow.arrays import Floats
+from evergrow.arrays import Floats, Ints
 from evergrow.dask.census import Census
 from evergrow.errors import InputError, UnsupportedError
 from evergrow.learners.base import Rows
+from evergrow.learners.copies import row_hashes, with_labels
 from evergrow.learners.growing import partitioned
 from evergrow.learners.growing.learner import GrowingLearner
 from evergrow.model import Batch, Model, Schema
+from evergrow.model.cells import object_array
 from evergrow.model.classes import Classes, LabelCase
-from evergrow.model.history import History
+from evergrow.model.history import History, Source
 from evergrow.model.model import Encoded
 from evergrow.model.row_weights import nothing_labelled
 
@@ -37,27 +40,30 @@ def train(
     model: Model,
     parts: Sequence[Any],
     client: Any = None,
-    count: Callable[[Any], Census] = Census.of,
+    count: Callable[[Any], Census] | None = None,
     advance: Callable[[float], None] = lambda share: None,
 ) -> Census:
     """Make `model` forget everything and learn some delayed iterables of batches."""
+    count = count or partial(Census.of, regression=model.regression)
     counts = [dask.delayed(count)(part) for part in parts]
     census: Census = _merged(counts, dask.delayed(Census.merged), client)
     if not census.firsts:
         raise nothing_labelled(census.unlabelled, census.weighted)
     fresh, learner, masses = _outline(model, census)
     encoder = Encoder(fresh.schema, fresh.labels, fresh.label_case)
-    passes = itertools.count(1)
+    passes, digests = itertools.count(1), list[int]()
 
     def run(read: Callable[[int, Rows], T], merge: Callable[[list[T]], T]) -> T:
         advance(next(passes) / (partitioned.PASSES + 2))  # with the census and the sample
-        job = sealed((read, encoder))
+        job = sealed((read, encoder, not digests))
         answers = [dask.delayed(_answer)(job, i, part) for i, part in enumerate(parts)]
-        merged: T = _merged(answers, dask.delayed(merge), client)
+        merged: T
+        merged, digest = _merged(answers, dask.delayed(partial(_joined, merge)), client)
+        digests.append(digest.item())
         return merged
 
     partitioned.fit_partitions(learner, np.array(fresh.counts), masses, run)
-    fresh.history = fresh.full_history
+    fresh.history = fresh._history_closing(source=Source(None, digests[0], fresh.rows_learned))
     vars(model).update(vars(fresh))
     return census
 
@@ -84,7 +90,7 @@ class Encoder:
             labelled = block if (y >= 0).all() else block.take(y >= 0)
             if len(labelled):
                 X = self.schema.encode(labelled, self.schema.match(block))
-                yield X, y[y >= 0], labelled.weights
+                yield X, classes.to_learn(block.labels, y)[y >= 0], labelled.weights
 
 
 def _outline(model: Model, census: Census) -> tuple[Model, GrowingLearner, Floats]:
@@ -99,17 +105,30 @@ def _outline(model: Model, census: Census) -> tuple[Model, GrowingLearner, Float
     fresh.learner, fresh.counts = learner, [0] * len(fresh.counts)
     fresh.rows_skipped, fresh.history = census.unlabelled, History()
     from_file = census.firsts[0].from_file
-    labels = fresh.labels.resolve(list(census.counts), from_file, fresh.label_case)
+    codes = fresh.labels.encode(object_array(list(census.counts)), from_file, fresh.label_case)[1]
     masses = np.zeros(len(fresh.counts))
-    for label, (given, rows) in zip(labels, census.counts.items(), strict=True):
-        fresh.counts[fresh.labels.codes[label]] += rows
-        masses[fresh.labels.codes[label]] += census.masses[given]
+    for code, (label, rows) in zip(codes, census.counts.items(), strict=True):
+        fresh.counts[code] += rows
+        masses[code] += census.masses[label]
     return fresh, learner, masses
 
 
-def _answer(job: bytes, index: int, part: Iterable[Batch]) -> Any:
-    read, encoder = pickle.loads(job)
-    return read(index, encoder(part))
+def _answer(job: bytes, index: int, part: Iterable[Batch]) -> tuple[Any, Ints]:
+    """With the rows' digest, if asked: by that a later update knows the table again."""
+    read, encoder, hashed = pickle.loads(job)
+    digest = np.zeros(1, np.int64)
+
+    def rows() -> Iterator[Encoded]:
+        for X, y, weights in encoder(part):
+            if hashed:
+                digest[:] += with_labels(row_hashes(X), y).sum()
+            yield X, y, weights
+
+    return read(index, rows()), digest
+
+
+def _joined(merge: Callable[[list[T]], T], pairs: list[tuple[T, Ints]]) -> tuple[T, Ints]:
+    return merge([answer for answer, _ in pairs]), np.sum([digest for _, digest in pairs], axis=0)
 
 
 def _merged(answers: list[Any], merge: Callable[[Any], Any], client: Any) -> Any:

@@ -7,7 +7,7 @@ from evergrow.errors import InputError
 from evergrow.kernels.scoring import LONG
 from evergrow.learners.growing import partitioned
 from evergrow.learners.growing.learner import GrowingLearner
-from evergrow.learners.growing.objective import LogLoss, softmax
+from evergrow.learners.growing.objective import softmax
 from evergrow.learners.growing.partitioned import Draw, fit_partitions
 from evergrow.learners.growing.polishing import Surface
 from evergrow.learners.growing.settings import GrowingSettings
@@ -87,7 +87,7 @@ def test_pulls_are_the_gradient_of_the_rows_that_are_not_held(units, classes, mo
     learner, (X, y) = empty(units=units), blobs(700, 1, classes)
     learner.fit([(*blobs(300, 3, classes), None)])
     predictor, weights = learner.ensemble.predictor, 0.5 + np.arange(len(y)) % 3
-    surface = Surface(LogLoss(classes), predictor.prior, predictor.slots[LONG])
+    surface = Surface(predictor.prior, predictor.slots[LONG])
     ones = np.ones(classes)
     draw = Draw(0, 1.0 + np.arange(classes), ones, 9 * ones, ones)
     run = runner(X, y, weights)
@@ -184,6 +184,35 @@ def test_one_class_or_a_class_of_one_row(labels):
     learner = fitted(X, labels)
     assert accuracy(learner, X, labels) > 0.99
     assert np.isfinite(learner.probabilities(X)).all()
+
+
+def wave(rows, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, COLUMNS))
+    return X, 1e9 + np.sin(2 * X[:, 0]) + X[:, 1] * X[:, 2] + rng.normal(size=rows)
+
+
+def regressed(X, y):
+    learner, rows = empty(task="regress"), np.array([len(y)])
+    fit_partitions(learner, rows, 1.0 * rows, runner(X, y, np.ones(len(y))))
+    return learner
+
+
+def test_a_regression_is_polished_whatever_a_wild_target_says(monkeypatch):
+    (X, y), (later, truth) = wave(40_000, 1), wave(10_000, 2)
+    y[::4000] = 1e12
+    polished = regressed(X, y)
+    monkeypatch.setattr(partitioned, "PASSES", 0)
+    errors = [np.square(m.scores(later)[:, 0] - truth).mean() for m in (polished, regressed(X, y))]
+    assert errors[0] < 0.97 * errors[1]
+    lower, upper = polished.intervals(later, 0.9).T
+    assert 0.87 < np.mean((lower <= truth) & (truth <= upper)) < 0.93
+    assert polished.n_bytes <= MEMORY
+
+
+def test_a_constant_target_is_predicted():
+    X = blobs(5000, 1)[0]
+    assert (regressed(X, np.full(5000, 0.3)).scores(X) == 0.3).all()
 
 
 def test_a_table_that_empties_is_refused():

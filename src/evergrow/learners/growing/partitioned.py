@@ -14,11 +14,11 @@ import numpy as np
 from evergrow.arrays import Bools, Floats, Ints
 from evergrow.errors import InputError
 from evergrow.kernels.scoring import LONG
+from evergrow.learners.base import Labels
 from evergrow.learners.base import Rows as Batches
 from evergrow.learners.growing.fitting import THOROUGH
 from evergrow.learners.growing.gaussians.metric import as_rows
 from evergrow.learners.growing.learner import GrowingLearner
-from evergrow.learners.growing.objective import LogLoss
 from evergrow.learners.growing.polishing import Surface
 from evergrow.learners.growing.reserve import Rows
 from evergrow.learners.growing.table import floor_share
@@ -59,14 +59,18 @@ def fit_partitions(learner: GrowingLearner, counts: Ints, masses: Floats, run: R
     learner.add_classes(len(counts) - 1)
     seed, weights = learner.settings.random_state, learner.class_weights().for_masses(masses)
     draw = Draw.of(seed, counts, masses, weights, room, learner.n_columns)
+    if len(counts) == 1 and not learner.settings.regression:  # there is nothing to polish
+        draw = replace(draw, holding=0 * draw.holding)
     sample, held = draw.samples(run)
     learner.fit_sample(sample, counts, len(sample))
     ensemble, predictor = learner.ensemble, learner.ensemble.predictor
-    fitted = Surface(LogLoss(len(counts)), predictor.prior, predictor.slots[LONG])
+    fitted = Surface(predictor.prior, predictor.slots[LONG], predictor.scale)
     if len(held) >= FEWEST_HELD and (best := draw.polished(run, fitted, held)) is not fitted:
         ensemble.install(LONG, best.layers)
         ensemble.support[LONG] = n_rows
-        ensemble.mixing.settle(best.objective.confidences(best.scores(held.X), held.y), held.y)
+        gains = ensemble.mixing.fitted_gains()
+        misses = ensemble.predictor.misses(held.X, held.labels, gains, level=1.0)[0]
+        ensemble.mixing.settle((1 - misses).astype(np.float32), held.y)
         learner.keep_settlement()
 
 
@@ -89,7 +93,7 @@ class Draw:
         shares = (weighed / weighed.sum() + counts / counts.sum()) / 2
         shares = np.maximum(shares, floor_share(size, len(counts)))
         rates = shares / shares.sum() / counts
-        spared = (counts >= RARE) & (len(counts) > 1) & (HELD_SHARE * counts.sum() >= FEWEST_HELD)
+        spared = (counts >= RARE) & (HELD_SHARE * counts.sum() >= FEWEST_HELD)
         held = min(HELD_ROWS, max(HELD_CELLS // columns, 2 * FEWEST_HELD))
         return cls(seed, class_weights, masses / counts, size * rates, held * rates * spared)
 
@@ -125,8 +129,8 @@ class Draw:
         """`Surface.pulls` for a partition's rows, but for the held ones. Empty if it has none."""
         total: list[Floats] = []
         for rows, held, _ in self._chunks(partition, batches):
-            weights = (rows.weights * self.class_weights[rows.y] * ~held).astype(np.float32)
-            pulls = surface.pulls(rows.X, rows.y, weights)
+            weights = rows.weights * self.class_weights[rows.y] * ~held
+            pulls = surface.pulls(replace(rows, weights=weights))
             total = _added([total, [pull.astype(float) for pull in pulls]])
         return total
 
@@ -164,7 +168,7 @@ def _weighted_back(rows: Rows, drawn: Bools, chances: Floats) -> Rows:
     return replace(sample, weights=sample.weights / chances[drawn])
 
 
-def _listed(partition: int, batches: Batches) -> list[tuple[Floats, Ints, Floats | None]]:
+def _listed(partition: int, batches: Batches) -> list[tuple[Floats, Labels, Floats | None]]:
     return list(batches)
 
 

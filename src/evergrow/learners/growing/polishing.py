@@ -6,19 +6,21 @@ table's curvature, so one gradient over all its rows is enough for nearly a Newt
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import block_diag
 
-from evergrow.arrays import Floats, Ints, Singles
+from evergrow.arrays import Floats, Singles
 from evergrow.kernels.leaf_sums import add_by_leaf
+from evergrow.kernels.numbers import Scale, standardised
 from evergrow.kernels.scoring import LONG, SLOTS
 from evergrow.kernels.simd import FOUR
 from evergrow.learners.growing.gaussians.network import Network
 from evergrow.learners.growing.gaussians.projection import Basis, factorise, gram_of, solve
 from evergrow.learners.growing.layer import Layer
-from evergrow.learners.growing.objective import LogLoss
+from evergrow.learners.growing.objective import LogLoss, Objective, SquaredError
 from evergrow.learners.growing.predictor import Predictor
 from evergrow.learners.growing.reserve import Rows
 from evergrow.learners.growing.trees.forest import Forest
@@ -91,21 +93,25 @@ class _Leaves:
 class Surface:
     """The layers of one fit, as a function of their weights."""
 
-    objective: LogLoss
     prior: Singles
     layers: Sequence[Layer]
+    scale: Scale | None = None  # a regression's
+
+    @property
+    def objective(self) -> Objective:
+        return LogLoss(len(self.prior)) if self.scale is None else SquaredError()
 
     def scores(self, X: Floats) -> Singles:
         scores = Predictor(self.prior).with_slots({LONG: self.layers}).scores(X, np.ones(SLOTS))
         return np.ascontiguousarray(self.objective.to_outputs(scores.astype(np.float32)).T)
 
     def loss(self, rows: Rows) -> float:
-        return self.objective.loss(self.scores(rows.X), rows.y, rows.weights.astype(np.float32))
+        return float(self.objective.loss(self.scores(rows.X), *self._aims(rows)))
 
-    def pulls(self, X: Floats, y: Ints, weights: Singles) -> list[Singles]:
+    def pulls(self, rows: Rows) -> list[Singles]:
         """For each layer that has a gain, minus the gradient of the rows' loss."""
-        residuals = self.objective.derivatives(self.scores(X), y, weights)[0]
-        return [part.summed(X, residuals) for part in self._parts]
+        residuals = self.objective.derivatives(self.scores(rows.X), *self._aims(rows))[0]
+        return [part.summed(rows.X, residuals) for part in self._parts]
 
     def stepped(self, pulls: Sequence[Floats], held: Rows, caution: float) -> "Surface":
         """Minimise the held rows' loss, tilted to have the table's `pulls` in place of its own.
@@ -113,9 +119,8 @@ class Surface:
         So the held rows' labels shape the step but do not steer it, and they can still judge it.
         `caution` multiplies the damping.
         """
-        objective, parts, X, y = self.objective, self._parts, held.X, held.y
-        unit = held.weights.mean()
-        weights, scores = (held.weights / unit).astype(np.float32), self.scores(X)
+        objective, parts, X, unit = self.objective, self._parts, held.X, held.weights.mean()
+        (y, weights), scores = self._aims(held, unit), self.scores(X)
         residuals, curvatures = objective.derivatives(scores, y, weights)
         curvatures = curvatures.sum(axis=0) / max(len(curvatures) - 1, 1)
         resists, guesses = zip(*(p.damping(X, curvatures, caution) for p in parts), strict=True)
@@ -132,7 +137,7 @@ class Surface:
             for i, (part, pair) in enumerate(zip(parts, moves, strict=True)):
                 tilt = tilts[i] - resists[i](totals[i])
                 pair[0] = guesses[i](tilt + part.summed(X, residuals))
-                alone = Surface(objective, 0 * self.prior, [self._added(part, pair[0], own=0)])
+                alone = Surface(0 * self.prior, [self._added(part, pair[0], own=0)], self.scale)
                 changes[i, 0] = alone.scores(X)
                 slopes.append(-np.tensordot(pair, tilt))
                 bends.append(np.tensordot(pair, resists[i](pair), ((1, 2), (1, 2))))
@@ -145,6 +150,14 @@ class Surface:
                 scores += changes[i, 1]
         moved = map(self._added, parts, totals)
         return replace(self, layers=[next(moved) if x.gain[0] else x for x in self.layers])
+
+    def _aims(self, rows: Rows, unit: float = 1) -> tuple[NDArray[Any], Singles]:
+        """The labels as the objective takes them, and the weights. A wild target has none."""
+        weights = (rows.weights / unit).astype(np.float32)
+        if self.scale is None:
+            return rows.y, weights
+        values = standardised(rows.targets.ravel(), self.scale)
+        return np.nan_to_num(values), weights * ~np.isnan(values)
 
     @property
     def _parts(self) -> list[_Weights | _Leaves]:
