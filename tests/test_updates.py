@@ -195,6 +195,27 @@ def test_a_change_that_comes_in_several_files_is_followed(rows):
     assert model.score(clear[4000:], 1 - y[4000:]) > fresh.score(clear[4000:], 1 - y[4000:]) - 0.02
 
 
+@pytest.mark.parametrize("start", [22_100, 21_000])
+def test_a_change_at_the_very_end_of_a_large_update_is_followed(start):
+    clear, y = blobs(24_000, classes=2, spread=1.5)
+    model = GrowingRBFClassifier().fit(clear[:1000], y[:1000])
+    settled(model, clear[1000:23_000], np.r_[y[1000:start], 1 - y[start:23_000]])
+    assert model.score(clear[23_000:], 1 - y[23_000:]) > 0.9
+
+
+def test_a_large_file_of_labels_that_follow_no_rule_is_no_change(model):
+    y = np.r_[Y[:1500], np.roll(Y[1500:2700], 1)]
+    assert model.update(X[1500:2700], y[1500:])["verdict"] == "contradicts"
+    assert model.score(*TEST) > GrowingRBFClassifier().fit(X[:2700], y).score(*TEST) - 0.02
+
+
+def test_a_cumulative_export_that_corrects_one_file_still_repeats_the_others(model):
+    model.update(X[1500:1600], np.roll(Y[1500:1600], 1))
+    model.update(X[1600:2000], Y[1600:2000])
+    outcome = model.update(X[:2300], Y[:2300])
+    assert (outcome["repeated"], outcome["rows"]) == (1900, 400)
+
+
 def test_a_change_is_listed_with_its_row_and_update(model):
     model.update(X[1500:2500], np.r_[Y[1500:1800], (Y[1800:2500] + 1) % 5])
     (change,) = model.summary()["changes"]

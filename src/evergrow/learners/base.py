@@ -111,8 +111,8 @@ class Learner(ABC):
         Rows since the last time that repeat earlier ones may be dropped, unless `keep_copies`.
         """
 
-    def copies(self, hashes: Ints, y: Labels) -> Bools:
-        """Which rows, given by their `row_hashes`, it can tell that it has learned already."""
+    def copies(self, hashes: Ints, y: Labels, ends: Ints) -> Bools:
+        """Which rows it can tell that it has learned, in the updates that have these `ends`."""
         return np.zeros(len(y), np.bool_)
 
     def usual_misses(self) -> Usual | None:

@@ -86,25 +86,28 @@ def first_copies(X: Floats, labels: NDArray[Any], y: Ints) -> Ints | None:
     )
 
 
-def copies_among(hashes: Ints, y: NDArray[Any], old_hashes: Ints, old_y: NDArray[Any]) -> Bools:
+def copies_among(
+    hashes: Ints, y: NDArray[Any], old_hashes: Ints, old_y: NDArray[Any], parts: Ints | None = None
+) -> Bools:
     """Which of some new rows repeat old ones, each old row once.
 
-    None does if the twins are about as many as those among the old rows themselves, or if their
-    labels vary: then the same cells were observed again.
+    None does if the twins are about as many as those among the old rows themselves. Nor do those
+    whose labels vary: then the same cells were observed again. That is judged apart for each of
+    the old rows' `parts`, since one may have had wrong labels.
     """
-    copies, alike = np.zeros(len(y), np.bool_), among(old_hashes, hashes)
+    copies, alike = np.zeros(len(y), np.bool_), np.flatnonzero(among(old_hashes, hashes))
     twins = np.flatnonzero(among(hashes, old_hashes[alike]))
     if len(twins) <= REPEATED * len(y):
         return copies
     new, old = with_labels(hashes[twins], y[twins]), with_labels(old_hashes, old_y)
-    held = count_in(new, old[alike])
-    copies[twins] = occurrence(new) < held
+    parts = 0 * alike if parts is None else parts[alike]
+    relabelled = np.bincount(parts, ~among(old[alike], new)) / np.maximum(np.bincount(parts), 1)
+    shares = np.unique_counts(old_y).counts / len(old_y)
+    faithful = alike[(relabelled <= RELABELLED * (1 - shares @ shares))[parts]]
+    copies[twins] = occurrence(new) < count_in(new, old[faithful])
     alone = np.sum(np.unique_counts(old).counts == 1) / len(old)  # and so of new rows, by chance
     deviation = np.sqrt(alone * (1 - alone) / len(y))
-    many = np.mean(~copies) < (1 - REPEATED) * alone - DEVIATIONS * deviation
-    shares = np.unique_counts(old_y).counts / len(old_y)
-    faithful = np.mean(held == 0) <= RELABELLED * (1 - shares @ shares)
-    copies &= many and faithful
+    copies &= np.mean(~copies) < (1 - REPEATED) * alone - DEVIATIONS * deviation
     return copies
 
 

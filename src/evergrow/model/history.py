@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any, Self
 
@@ -41,7 +42,7 @@ class Update:
     new_classes: tuple[str, ...] = ()
     new_columns: tuple[str, ...] = ()
 
-    @property
+    @cached_property
     def n_bytes(self) -> int:
         return len(json.dumps(self.summary()))
 
@@ -77,7 +78,7 @@ class History:
     def end(self) -> int:
         return self.updates[-1].end if self.updates else self.start
 
-    @property
+    @cached_property
     def n_bytes(self) -> int:
         return sum(update.n_bytes for update in self.updates)
 

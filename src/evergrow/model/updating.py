@@ -114,7 +114,8 @@ class Inspection:
         if not again and model.counts:
             earlier = _longest_beginning(model.history, digests)
             rest = slice(earlier.source.length if earlier else 0, None)
-            repeats[:], repeats[rest] = True, model.learner.copies(hashes[rest], y[rest])
+            ends = np.array([update.end for update in model.history.updates], np.int64)
+            repeats[:], repeats[rest] = True, model.learner.copies(hashes[rest], y[rest], ends)
         labelled = np.concatenate([flags for flags, _ in parts])
         self._repeats: Bools = np.zeros(len(labelled), np.bool_)
         self._repeats[labelled] = repeats

@@ -43,6 +43,11 @@ class Changes:
         self.noticed = np.vstack([self.noticed[1 - MOST_NOTICED :], (start, now)])
         return start
 
+    def latest(self, since: int) -> int | None:
+        """Where the last rise began, if it was noticed after so many rows."""
+        later = self.noticed[self.noticed[:, 1] > since, 0]
+        return later.item(-1) if len(later) else None
+
     def pass_over(self, start: int, now: int) -> None:
         """The rows from `start` on were a table after all, in which order means nothing."""
         self.noticed, self.run = self.noticed[self.noticed[:, 1] <= start], fresh_run()

@@ -5,15 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evergrow.arrays import Floats, Ints, Singles
-from evergrow.kernels.mixing import LEAST_ERROR, OUTLYING
 from evergrow.kernels.numbers import TOLERANCE
-from evergrow.kernels.scoring import LONG
 from evergrow.learners.growing.gaussians.recipes import Recipe
 from evergrow.learners.growing.gaussians.rounds import Rounds
 from evergrow.learners.growing.holdout import Holdout
 from evergrow.learners.growing.layer import Effort, Grower, Layer, Room
-from evergrow.learners.growing.objective import SquaredError
-from evergrow.learners.growing.predictor import EVEN_SPREAD, Predictor
+from evergrow.learners.growing.predictor import Predictor
 from evergrow.learners.growing.table import Table
 from evergrow.learners.growing.trees.boosting import Booster
 from evergrow.learners.growing.trees.marks import marks
@@ -32,16 +29,12 @@ THOROUGH = Effort(
     folds_under=((4000, 5), (10_000, 3)),
 )
 TIER = replace(THOROUGH, folds_under=(), spread=False)
-NUMBER_FOLDS = (1500, 5), (4000, 2)  # a number says more than a class, so fewer rows can judge
-SPREAD = replace(RECENT, trees=32, folds_under=((2048, 5), (2**20, 2)))  # for a thorough fit
-SPREAD_SHARE = 0.1  # of a regression's bytes
-SPREAD_ROWS = 128  # held back, from which their errors are worth a forest
-SMALL_ERROR = 0.25  # of the mean: it is added to each, or the smallest would steer the logarithms
 GAUSSIANS_SHARE = 0.7  # of the bytes, where both kinds are grown
 ROOMY = 2048  # bytes for each column and class, from which the kinds share
 FOLD_CELLS = 2**18  # scores in all the folds, which makes them fewer for many classes
 DOUBT = 50  # held rows, with which a ratio of gains is taken at half its worth
 GREATEST_RATIO = 3.0  # of two gains that held rows alone may set
+SKILL = 0.03  # the share of the prior's loss that layers must save to know anything
 LEAST_SAY = 0.05  # a kind with a smaller share of the gains is not worth its time in each answer
 
 
@@ -66,18 +59,24 @@ class Fit:
         """The probability that each held row's class was given, or its like; and the classes."""
         judges = self.holdout.judges
         if self.errors is not None:
-            return np.exp(-self.errors / np.float32(TOLERANCE)), np.zeros(
-                len(self.errors), np.int64
-            )
+            confidences = np.exp(-self.errors / np.float32(TOLERANCE))
+            return confidences, np.zeros(len(confidences), np.int64)
         return judges.objective.confidences(judges.start() + self.held, judges.y), judges.y
 
-    def share_beside(self, outputs: Floats) -> float:
-        """For numbers, the layers' best share in a mean with others that gave these outputs."""
+    @property
+    def is_informative(self) -> bool:
+        """Whether the layers know more about the held rows than the prior does."""
+        return self.holdout.loss(self.held) <= (1 - SKILL) * self.holdout.loss(0 * self.held)
+
+    def share_beside(self, scores: Floats) -> float:
+        """The layers' best share in a mean with others that gave the held rows these scores."""
         judges = self.holdout.judges
-        lead = (judges.start() + self.held)[0] - outputs[:, 0]
-        weighed = judges.weights * lead
-        share = weighed @ (judges.y - outputs[:, 0]) / (weighed @ lead + 1e-30)
-        return float(np.clip(share, 0, 1))
+        theirs = np.ascontiguousarray(judges.objective.to_outputs(scores.astype(np.float32)).T)
+        lead, none = judges.start() + self.held - theirs, np.zeros(1)
+        share = judges.objective.minimise_along(
+            theirs + lead / 2, lead[None], judges.y, judges.weights, none, none[None], least=-0.5
+        )[0]
+        return min(float(share.item()) + 0.5, 1.0)
 
     def gain_beside(self, outputs: Floats) -> float:
         """The layers' best gain, over that of others which gave the held rows these outputs."""
@@ -89,46 +88,6 @@ class Fit:
 
 
 def fit_layers(
-    table: Table, effort: Effort, orders: Orders, room: Room, rng: np.random.Generator
-) -> Fit:
-    """A regression's layers include the table's mean, so that each fit may have its own."""
-    if not isinstance(table.objective, SquaredError):
-        return _grown(table, effort, orders, room, rng)
-    if effort is THOROUGH:
-        effort = replace(effort, folds_under=NUMBER_FOLDS)
-    spare = int(SPREAD_SHARE * room.n_bytes) * effort.spread
-    fit = _grown(table, effort, orders, replace(room, n_bytes=room.n_bytes - spare), rng)
-    if fit.layers:
-        leader = max(fit.layers, key=lambda layer: layer.gain.item())
-        shifted = leader.shifted(table.prior.item() / leader.gain.item())
-        fit = replace(fit, layers=[shifted if layer is leader else layer for layer in fit.layers])
-    return _with_spread(fit, table, effort, orders, spare, rng) if effort.spread else fit
-
-
-def _with_spread(
-    fit: Fit, table: Table, effort: Effort, orders: Orders, n_bytes: int, rng: np.random.Generator
-) -> Fit:
-    """A small forest learns how large the held rows' errors were."""
-    judges = fit.holdout.judges
-    errors = np.abs(judges.y - (judges.start() + fit.held)[0]) + np.float32(LEAST_ERROR)
-    if not len(errors):  # too few rows to judge by, or all with one target
-        return replace(fit, spread=EVEN_SPREAD, errors=table.y[: 0 if table.y.any() else None])
-    logs = np.log(errors + np.float32(SMALL_ERROR * np.average(errors, weights=judges.weights)))
-    objective = SquaredError(float(logs.var()) + 1e-6)
-    prior, layers = objective.prior(logs, judges.weights), []
-    if len(errors) >= SPREAD_ROWS:
-        sizes = replace(judges, y=logs, objective=objective, prior=prior)
-        given = SPREAD if effort.thorough else replace(SPREAD, folds_under=())
-        found = _grown(
-            sizes, given, Orders("trees", orders.recipe, search=False), Room(0, n_bytes), rng
-        )
-        errors, layers = errors[found.holdout.rows] / np.exp(found.held[0]), found.layers
-    usual = np.float32(np.minimum(errors, OUTLYING * np.median(errors)).mean())
-    spread = Predictor(np.log([usual])).with_slots({LONG: layers})
-    return replace(fit, spread=spread, errors=errors / usual)
-
-
-def _grown(
     table: Table, effort: Effort, orders: Orders, room: Room, rng: np.random.Generator
 ) -> Fit:
     """Grow the kinds in turn, each for as long as the rows held back give it a say."""

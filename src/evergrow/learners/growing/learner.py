@@ -1,5 +1,6 @@
 """The default learner: the only code that decides what happens to its parts."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Self
@@ -17,14 +18,16 @@ from evergrow.learners.growing.budget import class_confidences_for
 from evergrow.learners.growing.ensemble import LEADING, SOME_SAY, Ensemble
 from evergrow.learners.growing.fitting import Fit, Orders, fit_layers
 from evergrow.learners.growing.gaussians.metric import as_rows
-from evergrow.learners.growing.layer import Effort
+from evergrow.learners.growing.layer import Effort, Room
 from evergrow.learners.growing.mixing import NEAR
+from evergrow.learners.growing.regression import fit_numbers
 from evergrow.learners.growing.reserve import Reserve, Rows, split_labels
 from evergrow.learners.growing.scale import scale_of
 from evergrow.learners.growing.settlement import Settlement, Tier
 from evergrow.learners.growing.state import GrowingState
 from evergrow.learners.growing.steps import fresh_steps
 from evergrow.learners.growing.streaming import Runner
+from evergrow.learners.growing.table import Table
 from evergrow.learners.growing.weighing import covered, tier_table, window_table
 from evergrow.learners.threads import one_blas_thread
 
@@ -196,6 +199,10 @@ class GrowingLearner(GrowingState):
                 self._runner = None
         return answers
 
+    @property
+    def _fit(self) -> Callable[[Table, Effort, Orders, Room, np.random.Generator], Fit]:
+        return fit_numbers if self.settings.regression else fit_layers
+
     def _about_to_change(self) -> Reserve:
         reserve = self.catch_up().require_reserve()
         self._runner, self._answers = None, {}
@@ -216,9 +223,8 @@ class GrowingLearner(GrowingState):
             return np.zeros(0, np.int64)
         new, held = self._rows_since(self.update_began), self.require_reserve().rows
         old = held.take(slice(held.arrivals.searchsorted(self.update_began)))
-        return new.arrivals[
-            copies_among(row_hashes(new.X), new.labels, row_hashes(old.X), old.labels)
-        ]
+        copies = copies_among(row_hashes(new.X), new.labels, row_hashes(old.X), old.labels)
+        return new.arrivals[copies]
 
     def _settle_table(self, settlement: Settlement, rows: Rows, copies: Ints) -> None:
         """Go on from the settlement, whatever a stream has made of the `rows` since."""
@@ -248,14 +254,13 @@ class GrowingLearner(GrowingState):
         recipe = (schedule.long if slot == LONG else schedule.recent).recipe
         orders = Orders(self.settings.units, recipe, search=False)
         room = self.budget().layers.less(below.predictor.all_layers)
-        layers = [x for x in fit_layers(table, fitting.TIER, orders, room, rng).layers if x.gain[0]]
+        layers = [x for x in self._fit(table, fitting.TIER, orders, room, rng).layers if x.gain[0]]
         for layer in layers:
             layer.gain /= below.gains[slot]
         ensemble.install(slot, (*below.predictor.slots[slot], *layers))
         ensemble.support[LONG] += (slot == LONG) * (self.tallies.rows - schedule.settled)
-        schedule.note_long(
-            schedule.long.postponed(self.tallies.rows, self.settings.regression), self.class_counts
-        )
+        window = schedule.long.postponed(self.tallies.rows, self.settings.regression)
+        schedule.note_long(window, self.class_counts)
 
     def _settle_stream(self, copies: Ints) -> None:
         """Fit thoroughly, unless the rows since the last time are too few to be worth it."""
@@ -267,7 +272,10 @@ class GrowingLearner(GrowingState):
         unread = late and schedule.settled <= schedule.recent.start
         if dropped or unread or schedule.worth_settling(now):
             # Rows that contradict the others may be an accident or a change: later ones will tell.
-            has_say = self.settings.regression or mixing.say(RECENT, next_row=True) > SOME_SAY
+            began = self.changes.latest(since=schedule.settled)
+            if began is not None and not schedule.anchored:
+                self._start_recent(began, new_columns=False)
+            has_say = began is not None or mixing.say(RECENT, next_row=True) > SOME_SAY
             self._fit_thoroughly(spared=late or (schedule.anchored and has_say))
 
     def _fit_thoroughly(self, spared: bool) -> None:
@@ -280,8 +288,10 @@ class GrowingLearner(GrowingState):
             ensemble.discard(RECENT)
             self.schedule.anchored = False
         fits[LONG] = self._refit(LONG, fitting.THOROUGH, rng)
-        if spared:
+        if spared and (self.settings.regression or fits[RECENT].is_informative):
             self._entrust_recent(fits[RECENT])
+        elif spared:  # labels that follow no rule are no new concept
+            ensemble.mixing.limit(RECENT, 0)
         if self._has_late_columns():  # rows of a few classes cannot speak for the others
             since = self.held().since(self.schedule.recent.start)
             ensemble.mixing.limit(RECENT, covered(since.y, self.class_counts) ** 2)
@@ -350,7 +360,9 @@ class GrowingLearner(GrowingState):
             has_say = mixing.say(RECENT, next_row=True) > SOME_SAY
             schedule.advance_recent(now, has_say, (self.settings.label_delay or 0) >= NEAR)
             effort = fitting.NEW_COLUMNS if self._has_late_columns() else fitting.RECENT
-            if self._entrust_recent(self._refit(RECENT, effort, rng)) or self._recent_leads():
+            fit = self._refit(RECENT, effort, rng)
+            # A mean of two concepts' numbers suits neither, so a regression cannot wait to settle.
+            if (self.settings.regression and self._entrust_recent(fit)) or self._recent_leads():
                 ensemble.drop_steps()
         ensemble.shed(self.budget().layers)
         if ensemble.steps is None:
@@ -366,17 +378,17 @@ class GrowingLearner(GrowingState):
         return self.schedule.anchored and self.ensemble.mixing.say(RECENT) > LEADING
 
     def _entrust_recent(self, fit: Fit) -> bool:
-        """A mean of two concepts' numbers suits neither, so held rows set a regression's say.
+        """Raise the say of a change to what its held rows ask for. Returns whether that is much.
 
-        Returns whether it rose by much.
+        Steps may have made up for the change, and so kept the gains from following it.
         """
         ensemble, schedule = self.ensemble, self.schedule
-        if not (self.settings.regression and schedule.anchored and fit.holdout.n_held):
+        if not (schedule.anchored and fit.holdout.n_held):
             return False
         others = ensemble.mixing.fitted_gains(without=RECENT)
-        outputs = ensemble.predictor.scores(fit.holdout.judges.X, others)
+        share = fit.share_beside(ensemble.predictor.scores(fit.holdout.judges.X, others))
         trust = 1 if self._has_late_columns() else schedule.trust_in_recent(self.tallies.rows)
-        return ensemble.mixing.entrust(RECENT, trust * fit.share_beside(outputs))
+        return ensemble.mixing.entrust(RECENT, trust * share)
 
     def _review_scale(self) -> None:
         """Before the long window's fit. In new units, every layer must start again."""
@@ -411,7 +423,7 @@ class GrowingLearner(GrowingState):
         table = window_table(rows, window.start, weights, columns, prior, scale, effort, rng)
         orders = window.orders(now, self.settings.units, effort.thorough)
         room = self.budget().room_for(slot, effort.thorough, ensemble)
-        fit = fit_layers(table, effort, orders, room, rng)
+        fit = self._fit(table, effort, orders, room, rng)
         fitted = window.after(now, orders, fit, self.settings.regression)
         if slot == LONG:
             ensemble.make_way_for_long(effort.worth * len(table), schedule.anchored, now)

@@ -19,7 +19,7 @@ MANY_SEARCHED = 512  # rows, from which the recipe changes little, and that fact
 RECENT_ROWS = 1000  # in the recent window, while it slides
 RECENT_INTERVAL = 600  # rows between its fits
 LATE_INTERVAL = 300  # in any case, where labels are late: steps then help little between fits
-ACCIDENT = 150, 500  # rows that may well be one, and rows that are surely none
+ACCIDENT = 200, 600  # rows that may well be one, and rows that are surely none
 BACKOFF = 3  # how that interval grows each time that the window has no say
 # A new or young class brings the long window's fit forward. Such fits may come in a burst, but
 # on average they leave a gap: a share of the rows, or so many.

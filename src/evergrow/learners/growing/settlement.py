@@ -49,11 +49,16 @@ class Settlement:
         return self.tiers[-1].rows if self.tiers else 0
 
     def is_contradicted_by(self, rows: Rows) -> bool:
-        """Doubt is no excuse here: amid a change, a model foresees that it will miss."""
-        misses, judged = Misses(self.calibration.usual), _spaced(rows)
-        actual = self._misses(judged)
-        misses.add(actual, 0 * actual, judged.y, judged.weights)
-        return misses.contradict
+        """As a whole, or at their end, where a change may just have begun.
+
+        For the whole, doubt is no excuse: amid a change, a model foresees that it will miss.
+        """
+        for judged, excused in ((_spaced(rows), 0), (rows.take(slice(-FEWEST_ROWS, None)), 1)):
+            misses, (actual, foreseen) = Misses(self.calibration.usual), self._misses(judged)
+            misses.add(actual, excused * foreseen, judged.y, judged.weights)
+            if misses.contradict:
+                return True
+        return False
 
     def without_outgrown_tiers(self, now: int) -> Self:
         tiers = list(self.tiers)
@@ -80,11 +85,11 @@ class Settlement:
     def calibrated_on(self, rows: Rows) -> Calibration:
         """Its answers to later rows are as honest as those to rows held back."""
         calibration, judged = deepcopy(self.calibration), _spaced(rows)
-        calibration.note((1 - self._misses(judged)).astype(np.float32), judged.y)
+        calibration.note((1 - self._misses(judged)[0]).astype(np.float32), judged.y)
         return calibration
 
-    def _misses(self, rows: Rows) -> Floats:
-        return self.predictor.misses(rows.X, rows.labels, self.gains, self.calibration.level)[0]
+    def _misses(self, rows: Rows) -> tuple[Floats, Floats]:
+        return self.predictor.misses(rows.X, rows.labels, self.gains, self.calibration.level)
 
 
 def _spaced(rows: Rows) -> Rows:

@@ -172,9 +172,10 @@ class GrowingState(Learner):
     def usual_misses(self) -> Usual:
         return self.answers().calibration.usual
 
-    def copies(self, hashes: Ints, y: Labels) -> Bools:
+    def copies(self, hashes: Ints, y: Labels, ends: Ints) -> Bools:
         held = self.held()
-        return copies_among(hashes, y, row_hashes(held.X), held.labels)
+        updates = ends.searchsorted(held.arrivals, "right")
+        return copies_among(hashes, y, row_hashes(held.X), held.labels, updates)
 
     def neurons(self) -> tuple[Floats, Ints]:
         return self.catch_up().ensemble.predictor.neurons(self.n_columns)
