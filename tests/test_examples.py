@@ -9,6 +9,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 CLAIMS = {
     "growing_table": lambda v: v["before"] < 0.75 and v["after"] > 0.93,
     "river_stream": lambda v: v["accuracy"].get() > 0.87,
+    "regression": lambda v: v["error"] < 0.9 * v["baseline"] and 0.8 < v["held"] < 0.98,
     "labelling_on_a_budget": lambda v: v["chosen"] > v["at_random"] > 0.7,
     "late_columns": lambda v: v["after"] > v["before"] + 0.1,
     "deployment": lambda v: v["gap"] < 1e-4 and len(set(v["labels"])) > 1,

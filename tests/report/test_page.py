@@ -1,7 +1,3 @@
-import base64
-from html.parser import HTMLParser
-from xml.etree import ElementTree
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,33 +10,6 @@ from evergrow.model import Batch, Model
 from evergrow.report import assessment, facts, write_report
 
 pytestmark = pytest.mark.filterwarnings("error")
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.attributes, self.pieces = set(), [], []
-        self.feed(path.read_text("utf-8"))
-        self.text = " ".join("".join(self.pieces).split())
-        links = [value for name, value in self.attributes if name in ("src", "href")]
-        assert all(link.startswith("data:image/svg+xml;base64,") for link in links)
-        self.pictures = [ElementTree.fromstring(base64.b64decode(x.split(",")[1])) for x in links]
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.attributes += attributes
-
-    def handle_data(self, data):
-        self.pieces.append(data)
-
-
-@pytest.fixture
-def page_of(tmp_path):
-    def write(model, *data, **options):
-        write_report(model, tmp_path / "page.html", *data, **options)
-        return Page(tmp_path / "page.html")
-
-    return write
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -24,7 +24,13 @@ from evergrow.cli.printing import (
 )
 from evergrow.cli.reading import Reading, reading_options
 from evergrow.cli.scores import OF_PROBABILITIES, cells, wordings
-from evergrow.cli.splitting import check_choices, split, table_split_options, twins_fact
+from evergrow.cli.splitting import (
+    check_choices,
+    layout_to_split,
+    split,
+    table_split_options,
+    twins_fact,
+)
 from evergrow.errors import InputError
 from evergrow.learners import METHODS
 
@@ -69,7 +75,7 @@ def command(
     as_json: bool,
     **splitting: Any,
 ) -> None:
-    """Try evergrow's methods and three baselines on the same splits of each table.
+    """Try evergrow's classifiers and three baselines on the same splits of each table.
 
     The baselines are scikit-learn's SVM, logistic regression and boosted trees. With several
     tables, Friedman's test says whether the methods' ranks really differ.
@@ -118,7 +124,9 @@ def prepared(
 ) -> Iterator[tuple["LabelledRows", list["Split"], dict[str, Any]]]:
     with reading.open(path) as table:
         try:
-            rows, splits, how = split(table, reading, label_case, seed, **splitting)
+            layout = layout_to_split(table, reading, splitting["group"])
+            layout.require_classes("a comparison of classifiers")
+            rows, splits, how = split(table, layout, reading, label_case, seed, **splitting)
             how["positive"] = scores_for(rows.class_weights, positive, None).positive
         except InputError as error:
             named = table.name in str(error)

@@ -12,8 +12,15 @@ from evergrow.cli.options import allow_absent_option, json_option, label_case_op
 from evergrow.cli.paths import TABLE, is_table
 from evergrow.cli.printing import listing, note, print_json, progress
 from evergrow.cli.reading import Reading, reading_options, weight_option
-from evergrow.cli.scores import print_scores
-from evergrow.cli.splitting import check_choices, split, table_split_options, twins_fact
+from evergrow.cli.scores import print_errors, print_scores
+from evergrow.cli.splitting import (
+    check_choices,
+    layout_to_split,
+    split,
+    table_split_options,
+    twins_fact,
+)
+from evergrow.errors import InputError
 
 if TYPE_CHECKING:
     from evergrow.evaluation.scores import Scores
@@ -58,6 +65,7 @@ def command(
 ) -> None:
     """Cross-validate a method on DATA, or test a saved MODEL on it. No file is changed."""
     from evergrow.evaluation.protocols import score_model, score_splits, score_stream
+    from evergrow.evaluation.regression import RegressionScores
     from evergrow.evaluation.streams import tell_delay
     from evergrow.model import load
     from evergrow.model.threshold import check_threshold
@@ -73,37 +81,44 @@ def command(
     model = load(Path(files[0])) if saved else method.create()
     if saved:
         method.check_matches(model)
-    model.label_case = label_case
-    if delay is not None:
-        tell_delay(model, delay)
-    delay = delay or getattr(model.settings, "label_delay", None) or 0
-    how: dict[str, Any]
     with reading.open(files[saved:]) as table, progress("Evaluating") as advance:
+        if saved:
+            layout = reading.layout_for(table, model)
+        else:
+            layout = layout_to_split(table, reading, splitting["group"], method.task)
+            model = method.create_for(layout)
+        model.label_case = label_case
+        numbers = RegressionScores() if model.regression else None
+        if numbers and (positive is not None or threshold is not None):
+            option = "--positive" if threshold is None else "--threshold"
+            raise InputError(
+                f"{option} is for classes, but {layout.target!r} is a number to predict"
+            )
+        how: dict[str, Any]
         if saved or test_then_train:
-            layout = reading.layout_for(table, model) if saved else reading.layout(table)
             batches = Watched(table, table.batches(layout), advance)
-            scores = scores_for_model(model, batches, positive, threshold)
+            scores = numbers or scores_for_model(model, batches, positive, threshold)
             if test_then_train:
+                if delay is not None:
+                    tell_delay(model, delay)
+                delay = delay or getattr(model.settings, "label_delay", None) or 0
                 score_stream(model, batches, delay, scores)
                 how = {"protocol": "test-then-train", "label_delay": delay}
             else:
                 score_model(model, batches, allow_absent, scores)
                 how = {"protocol": "saved model"}
-            how |= {
-                "target": layout.target,
-                "weight": layout.weight,
-                "ignored": layout.ignored,
-            }
+            how |= {"target": layout.target, "weight": layout.weight, "ignored": layout.ignored}
         else:
-            rows, splits, how = split(table, reading, label_case, method.seed or 0, **splitting)
-            scores = scores_for(rows.class_weights, positive, threshold)
+            seed = method.seed or 0
+            rows, splits, how = split(table, layout, reading, label_case, seed, **splitting)
+            scores = numbers or scores_for(rows.class_weights, positive, threshold)
             score_splits(model, rows, splits, advance, scores)
-    how = {"method": model.method, **how}
+    how = {"method": model.method, "task": model.task, **how}
     result: dict[str, Any] = how | scores.summary() | {"bad_rows": table.rows_skipped}
     print_notes(table)
     if saved:
         note_weights(model, layout, reading.weight)
-    if saved and not test_then_train:
+    if saved and not (test_then_train or model.regression):
         known = set(map(str, model.classes))
         if strangers := [str(label) for label in result["classes"] if str(label) not in known]:
             note(f"Note: labels that the model has not learned: {listing(strangers)}")
@@ -113,7 +128,8 @@ def command(
         facts = {name.replace("_", " "): value for name, value in how.items()}
         facts |= {"ignored": with_reasons(how["ignored"]), "twins": twins_fact(how.get("twins", 0))}
         facts |= skipped_facts(scores.skipped, table.rows_skipped)
-        print_scores(result, {name: value for name, value in facts.items() if value})
+        show = print_errors if model.regression else print_scores
+        show(result, {name: value for name, value in facts.items() if value})
 
 
 def scores_for(

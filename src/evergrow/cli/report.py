@@ -16,7 +16,7 @@ from evergrow.cli.scores import OF_PROBABILITIES
 if TYPE_CHECKING:
     from evergrow.model.classes import LabelCase
 
-MEASURES = ("rows", "accuracy", "majority_accuracy", *OF_PROBABILITIES)
+OF_CLASSES = ("rows", "accuracy", "majority_accuracy", *OF_PROBABILITIES)
 
 
 @click.command("report")
@@ -64,7 +64,9 @@ def command(
         data_name = Path(table.name).name if len(table.paths) == 1 else f"{len(table.paths)} files"
     write_page(model, output, test, title, data_name)
     if as_json:
-        scores = {name: test.measures[name] for name in MEASURES} if test else {}
+        scores = test.measures if test else {}
+        if scores and not model.regression:
+            scores = {name: scores[name] for name in OF_CLASSES}
         print_json({"output": output, **scores})
     else:
         say(f"Wrote {output}")

@@ -50,6 +50,24 @@ def print_scores(scores: Mapping[str, Any], facts: Mapping[str, object] | None =
     print_confusion(**scores["confusion"])
 
 
+def print_errors(scores: Mapping[str, Any], facts: Mapping[str, object]) -> None:
+    """Print a `RegressionScores.summary()`, after the facts about how it was made."""
+    from evergrow.model.residuals import LAST, MEAN, OWN, in_decimals, in_figures
+
+    print_facts({**facts, "rows tested": f"{scores['rows']:,}"})
+    forms = {"rmse": in_figures, "mae": in_figures, "r2": in_decimals}
+    answers = {OWN: "the model", MEAN: "predicting the mean", LAST: "repeating the last value"}
+    rows = [
+        [wording, *(form(scores[prefix + name]) for name, form in forms.items())]
+        for prefix, wording in answers.items()
+        if f"{prefix}rmse" in scores
+    ]
+    if spread := scores.get("spread"):
+        rows.insert(1, ["  +/- between splits", *(form(spread[n]) for n, form in forms.items())])
+    say()
+    print_table(["", "RMSE", "MAE", "R2"], rows)
+
+
 def print_classes(classes: Mapping[Any, Mapping[str, Any]]) -> None:
     names = [name for name in MEASURES if name in next(iter(classes.values()))]
     rows = [[label, f"{of['rows']:,}", *cells(of, names)] for label, of in classes.items()]

@@ -1,5 +1,6 @@
 """The options that split a table for evaluation, and the splits that they ask for."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -7,11 +8,12 @@ import click
 from evergrow.cli.options import with_options
 from evergrow.cli.printing import counted
 from evergrow.cli.reading import Reading
+from evergrow.learners import REGRESS
 
 if TYPE_CHECKING:
     from evergrow.evaluation import Split
     from evergrow.evaluation.rows import LabelledRows
-    from evergrow.tables import Table
+    from evergrow.tables import Layout, Table
 
 SPLIT_OPTIONS = [
     click.option(
@@ -66,8 +68,16 @@ def check_choices(saved: bool, in_turn: bool, splitting: dict[str, Any]) -> None
             raise click.UsageError(f"Choose one of {' and '.join(pair)}.")
 
 
+def layout_to_split(
+    table: "Table", reading: Reading, group: str | None, task: str | None = None
+) -> "Layout":
+    ignore = (*reading.ignore, table.column(group)) if group else reading.ignore
+    return replace(reading, ignore=ignore).layout(table, task)
+
+
 def split(
     table: "Table",
+    layout: "Layout",
     reading: Reading,
     label_case: Any,
     seed: int,
@@ -86,19 +96,17 @@ def split(
     from evergrow.tables.columns import ID
 
     group, order_by = group and table.column(group), order_by and table.column(order_by)
-    ignore = (*reading.ignore, group) if group else reading.ignore
-    layout = table.layout(reading.target, reading.keep, ignore, reading.text, reading.weight)
     in_order = in_order or bool(order_by)
     # Subjects who come back later will do so in use as well, so time order needs no group.
     ids = [name for name, why in layout.ignored.items() if why == ID and not (no_group or in_order)]
     first_pass = table.batches_with(layout, [group] if group else ids)
-    rows = LabelledRows(table.batches(layout), first_pass, label_case)
+    rows = LabelledRows(table.batches(layout), first_pass, label_case, layout.task == REGRESS)
     group = group or rows.subject_column(folds or FOLDS)
     twins = None if group or no_group else rows.twins()
     groups = rows.groups(group) if group else twins
     distinct = len(rows.labels) if twins is None else len(set(twins.tolist()))
     if in_order:
-        times = times_of(rows, table, reading, order_by)
+        times = times_of(rows, table, reading, layout.task, order_by)
         splits = splits_in_order(times, groups, folds=folds, holdout=holdout or LATER_SHARE)
         part = f"{folds} later parts" if folds else f"last {holdout or LATER_SHARE:.0%}"
         protocol = f"{part}, in order of {order_by or 'the rows'}"
@@ -122,13 +130,14 @@ def split(
     return rows, splits, how
 
 
-def times_of(rows: "LabelledRows", table: "Table", reading: Reading, column: str | None) -> Any:
+def times_of(
+    rows: "LabelledRows", table: "Table", reading: Reading, task: str, column: str | None
+) -> Any:
     """The column is read even where the model will leave it out."""
     if not column:
         return range(len(rows.labels))
-    ignore = [name for name in reading.ignore if table.column(name) != column]
-    keep = (*reading.keep, column)
-    layout = table.layout(reading.target, keep, ignore, reading.text, reading.weight)
+    ignore = tuple(name for name in reading.ignore if table.column(name) != column)
+    layout = replace(reading, keep=(*reading.keep, column), ignore=ignore).layout(table, task)
     return rows.times(column, table.batches(layout))
 
 

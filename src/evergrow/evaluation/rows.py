@@ -15,6 +15,7 @@ from evergrow.model import Batch
 from evergrow.model.cells import object_array, shown, spelling
 from evergrow.model.classes import Classes, LabelCase
 from evergrow.model.lesson import encode_labels
+from evergrow.model.numbers import Numbers, read_targets
 from evergrow.model.row_weights import nothing_labelled
 
 KEPT_BYTES = 256 * 2**20  # a larger table is read again for each split
@@ -24,7 +25,8 @@ FEWEST_SUBJECTS = 10
 class LabelledRows:
     """The labelled rows of a table that do not weigh 0. Any can be picked again and again.
 
-    `first_pass` has the same rows as `batches`, each beside the text of some `columns`.
+    `first_pass` has the same rows as `batches`, each beside the text of some `columns`. In a
+    `regression` all `labels` are 0, and the rows have `targets` and `weights`.
     """
 
     def __init__(
@@ -32,8 +34,10 @@ class LabelledRows:
         batches: Iterable[Batch],
         first_pass: Iterable[tuple[Batch, Mapping[str, Sequence[str]]]],
         label_case: LabelCase = "ask",
+        regression: bool = False,
     ) -> None:
-        classes, size, n_rows, weighted = Classes(), 0, 0, False
+        classes, size, n_rows, weighted = Numbers() if regression else Classes(), 0, 0, False
+        targets, weights = [np.zeros(0)], [np.zeros(0)]
         codes: list[Ints] = [np.zeros(0, np.int64)]
         kept: list[Batch] = []
         self.columns: dict[str, list[str]] = {}
@@ -47,15 +51,21 @@ class LabelledRows:
             self._twins.add(labelled := batch.take(found >= 0))
             amounts = np.pad(amounts, (0, len(classes) - len(amounts)))
             amounts += np.bincount(found[found >= 0], labelled.weights, len(classes))
+            if regression:
+                targets.append(read_targets(batch.labels[found >= 0]))
+                weights.append(
+                    (np.ones(len(batch)) if batch.weights is None else batch.weights)[found >= 0]
+                )
             for name, cells in columns.items():
                 self.columns.setdefault(name, []).extend(np.array(cells, object)[found >= 0])
             size += batch.values.size * 8
             kept = [*kept, batch] if size <= KEPT_BYTES else []
         self._batches = kept or batches
         self._codes = np.concatenate(codes)
-        self._names = object_array(classes.learned)
-        self.labels = self._codes[self._codes >= 0]
-        by_label = dict(zip(map(spelling, classes.by_code.tolist()), amounts.tolist(), strict=True))
+        self.labels, self._regression = self._codes[self._codes >= 0], regression
+        self.targets, self.weights = np.concatenate(targets), np.concatenate(weights)
+        self._given = self.targets if regression else object_array(classes.learned)[self.labels]
+        by_label = {spelling(c): amounts.item(i) for i, c in enumerate(classes.by_code.tolist())}
         self.class_weights = {label: by_label[label] for label in sorted(by_label, key=sort_key)}
         self.skipped = n_rows - len(self.labels)
         if weighted and not len(self.labels):
@@ -70,7 +80,7 @@ class LabelledRows:
 
     def twins(self) -> Ints | None:
         """Groups that keep the copies of a row together, or None if no row was copied."""
-        return self._twins.groups(self.labels)
+        return self._twins.groups(self.labels, self.targets if self._regression else None)
 
     def times(self, column: str, batches: Iterable[Batch]) -> Floats:
         """A column of dates or numbers, from another reading of the same rows."""
@@ -99,18 +109,19 @@ class LabelledRows:
         """The chosen ones of the labelled rows, as batches that can be read more than once."""
         mask = self._codes >= 0
         mask[mask] = chosen
-        return _Picked(self._batches, mask, self._names[self._codes])
+        return _Picked(self._batches, mask, self._given[chosen])
 
 
 @dataclass
 class _Picked:
     batches: Iterable[Batch]
     mask: Bools
-    labels: NDArray[Any]
+    labels: NDArray[Any]  # of the rows in the mask
 
     def __iter__(self) -> Iterator[Batch]:
-        stop = 0
+        stop = done = 0
         for batch in self.batches:
             start, stop = stop, stop + len(batch)
             if self.mask[start:stop].any():
-                yield replace(batch, labels=self.labels[start:stop]).take(self.mask[start:stop])
+                part = batch.take(self.mask[start:stop])
+                yield replace(part, labels=self.labels[done : (done := done + len(part))])

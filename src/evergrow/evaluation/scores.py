@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evergrow.arrays import Floats, Ints
+from evergrow.arrays import Bools, Floats, Ints
 from evergrow.evaluation.calibration import Reliability
 from evergrow.evaluation.measures import Confusion, sort_key
+from evergrow.evaluation.scorer import Scorer, Turns
+from evergrow.evaluation.streams import Lagged
 from evergrow.evaluation.thresholds import Thresholds
 from evergrow.evaluation.validation import Validation, deviation
 from evergrow.model import Batch, Model
@@ -17,8 +20,6 @@ from evergrow.model.cells import factorise, object_array, spelling
 from evergrow.model.row_weights import nothing_labelled
 from evergrow.model.scoring import Curve, Tally
 from evergrow.model.threshold import Threshold
-
-PIECE_ROWS, PIECE_CELLS = 2**13, 2**22  # the most rows, and probabilities, to answer at once
 
 
 class Answered(NamedTuple):
@@ -32,7 +33,7 @@ class Answered(NamedTuple):
 
 
 @dataclass
-class Scores(Validation):
+class Scores(Validation, Scorer):
     """A `threshold` needs a `positive` class, and changes the answers but not the probabilities."""
 
     splits: list[Confusion] = field(default_factory=list)
@@ -40,8 +41,6 @@ class Scores(Validation):
     threshold: float | None = None
     calibration: Reliability = field(default_factory=Reliability)
     baseline: Confusion | None = None  # of repeating the last label
-    skipped: int = 0  # rows without a label
-    weighted: bool = False
 
     def __post_init__(self) -> None:
         self._tally = Tally()
@@ -54,20 +53,29 @@ class Scores(Validation):
         """Those of the rows, and those of the model."""
         return sorted(self._codes, key=sort_key)
 
-    def labelled(
-        self, model: Model, batches: Iterable[Batch]
-    ) -> Iterator[tuple[Batch, NDArray[Any]]]:
-        """The rows that have a label and do not weigh 0, in pieces, with their labels as text."""
-        for whole in map(Batch.without_weightless, batches):
-            self.weighted |= whole.weights is not None
-            step = min(PIECE_ROWS, PIECE_CELLS // max(len(model.classes), 1))
-            for start in range(0, len(whole), step):
-                batch = whole.take(slice(start, start + step))
-                truth = spelled(model.match_labels(batch))
-                known = truth.astype(bool)
-                self.skipped += int((~known).sum())
-                if known.any():
-                    yield batch.take(known), truth[known]
+    def _truth(self, labels: NDArray[Any]) -> tuple[NDArray[Any], Bools]:
+        truth = spelled(labels)
+        return truth, truth.astype(bool)
+
+    def add_model(self, model: Model, batches: Iterable[Batch], allow_absent: bool = False) -> None:
+        self.add_split(ask(model, *rows, allow_absent) for rows in self.labelled(model, batches))
+
+    def add_stream(self, model: Model, turns: Iterable[Turns], delay: int) -> None:
+        baseline = self.baseline = Confusion()
+        lasts = Lagged(delay + 1, None)
+
+        def answers() -> Iterator[Answered]:
+            for truth, rows, all_weights, start in turns:
+                last = lasts(truth)
+                for n_classes, run in groupby(rows[start:], len):
+                    probabilities = np.array(list(run))
+                    part = slice(start, start := start + len(probabilities))
+                    weights = None if all_weights is None else all_weights[part]
+                    baseline.add(truth[part], last[part], weights)
+                    classes = spelled(model.labels.by_code[:n_classes])
+                    yield Answered(truth[part], classes, probabilities, weights)
+
+        self.add_split(answers())
 
     def add_split(self, answers: Iterable[Answered]) -> None:
         counts, tally = Confusion(), Tally()

@@ -18,6 +18,7 @@ class Split(NamedTuple):
 
     held_out: Bools
     unused: Bools | None = None  # neither learned nor tested
+    latest: int | None = None  # in time order, the last row that is learned
 
     @property
     def learned(self) -> Bools:
@@ -113,7 +114,8 @@ def splits_in_order(
     splits = []
     for start, stop in pairwise([*moments[cuts[1:]], np.inf]):
         held_out = (firsts[subjects] >= start) & (when < stop)
-        splits.append(Split(held_out, unused=(when >= start) & ~held_out))
+        latest = np.flatnonzero(when == when[when < start].max()).item(-1)
+        splits.append(Split(held_out, (when >= start) & ~held_out, latest))
     return splits
 
 

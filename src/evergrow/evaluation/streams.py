@@ -7,10 +7,12 @@ from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
-from evergrow.arrays import Floats, Ints
-from evergrow.learners.base import Learner
+from evergrow.arrays import Floats
+from evergrow.learners.base import Labels, Learner
 from evergrow.model import Batch, Model
+from evergrow.model.settings import is_regression
 
 
 def tell_delay(model: Model, delay: int) -> None:
@@ -18,6 +20,24 @@ def tell_delay(model: Model, delay: int) -> None:
     if getattr(model.settings, "label_delay", delay) != delay:
         settings: dict[str, Any] = {"settings": replace(model.settings, label_delay=delay)}
         model.learner = replace(model.learner, **settings)
+
+
+class Lagged:
+    """Gives each row the value of the one `lag` rows before it, and `fill` where there is none.
+
+    >>> lagged = Lagged(2, 0)
+    >>> lagged(np.array([1, 2, 3])).tolist(), lagged(np.array([4])).tolist()
+    ([0, 0, 1], [2])
+    """
+
+    def __init__(self, lag: int, fill: object) -> None:
+        self._lag, self._fill = lag, fill
+        self._held: NDArray[Any] = np.full(0, fill)
+
+    def __call__(self, values: NDArray[Any]) -> NDArray[Any]:
+        held = np.concatenate([self._held, values])
+        due, self._held = np.split(held, [max(len(held) - self._lag, 0)])
+        return np.concatenate([np.full(len(values) - len(due), self._fill), due])
 
 
 class Stream:
@@ -28,8 +48,15 @@ class Stream:
         self._waiting: deque[Batch] = deque()
         self._n_waiting = 0
 
-    def answer(self, batch: Batch) -> list[Floats]:
-        """Each row's probabilities, by code, of the classes that were known at its turn."""
+    def answer(self, batch: Batch) -> list[Floats] | Floats:
+        """Each row's number, or its probabilities, by code, of the classes known at its turn."""
+        if not self._model.regression:
+            return self._in_turn(batch)
+        if self._delay:
+            return np.concatenate(self._in_turn(batch))
+        return self._model.test_then_train(batch)
+
+    def _in_turn(self, batch: Batch) -> list[Floats]:
         model = self._model
         answers: list[Floats] = []
         for block in batch.blocks():
@@ -81,7 +108,7 @@ class _Questioned:
     def __deepcopy__(self, memo: dict[int, Any]) -> Learner:
         return deepcopy(self._learner, memo)
 
-    def learn(self, X: Floats, y: Ints, weights: Floats | None = None) -> None:
+    def learn(self, X: Floats, y: Labels, weights: Floats | None = None) -> None:
         # Encoded only now, because the model's columns and categories change along the batch.
         done = len(self.answers)
         asked = _encoded(self._model, self._questions.take(slice(done, done + len(y))))
@@ -98,4 +125,8 @@ def _encoded(model: Model, batch: Batch) -> Floats:
 
 
 def _ask(learner: Learner, X: Floats) -> Iterable[Floats]:
-    return learner.for_next_row().probabilities(X) if learner.n_classes else np.zeros((len(X), 0))
+    regression = is_regression(learner)
+    if not learner.n_classes:
+        return np.full((len(X), int(regression)), np.nan)
+    answerer = learner.for_next_row()
+    return answerer.scores(X) if regression else answerer.probabilities(X)

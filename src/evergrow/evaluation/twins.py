@@ -31,13 +31,17 @@ class Twins:
             self._real.append(row_hashes(X))
             self._shuffled.append(row_hashes(X, self._random))
 
-    def groups(self, labels: Ints) -> Ints | None:
-        """A number for each row, shared by its copies. None if there are no copies."""
+    def groups(self, labels: Ints, targets: Floats | None = None) -> Ints | None:
+        """A number for each row, shared by its copies. None if there are no copies.
+
+        A regression's rows are of one class, and have `targets`.
+        """
         _, firsts, kinds, sizes = np.unique(np.concatenate(self._real), True, True, True)
         if not FEWEST_KINDS <= len(sizes) < len(kinds):
             return None
         # A table that was given several times over is judged as if given once.
-        with_label = kinds * (labels.max() + 1) + labels
+        answers = labels if targets is None else np.unique(targets, return_inverse=True)[1]
+        with_label = kinds * (answers.max() + 1) + answers
         times = gcd(*np.unique(np.unique(with_label, return_counts=True)[1]).tolist())
         order, originals = np.argsort(with_label, kind="stable"), np.empty_like(kinds)
         originals[order] = np.arange(len(kinds)) // times

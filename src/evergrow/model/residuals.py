@@ -3,6 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from evergrow.arrays import Floats
+
+MEASURES = ("rmse", "mae", "r2")
+# What a measure's key begins with: for the model, and for predicting the mean or the last value.
+OWN, MEAN, LAST = "", "mean_", "last_"
+
 
 class ErrorTally:
     """Predictions beside targets. The order and the sizes of the batches do not matter.
@@ -53,3 +59,45 @@ class ErrorTally:
             "r2": 1 - self._squared / self._scatter if self._scatter else None,
             "mean_rmse": (self._scatter / self._weight) ** 0.5,
         }
+
+
+class RunningMean:
+    """The weighted mean of the targets so far.
+
+    >>> RunningMean().add(np.array([1.0, 3.0, 8.0])).tolist()
+    [1.0, 2.0, 4.0]
+    """
+
+    def __init__(self) -> None:
+        self.value, self._weight = np.nan, 0.0
+
+    def add(self, targets: Floats, weights: Floats | None = None) -> Floats:
+        """The mean after each of these. Their weights must be above 0."""
+        if not len(targets):
+            return targets
+        weights = np.ones(len(targets)) if weights is None else weights
+        # Summing only the gaps keeps the digits of targets that lie far from 0.
+        start, totals = self.value if self._weight else targets[0], self._weight + weights.cumsum()
+        means: Floats = start + (weights * (targets - start)).cumsum() / totals
+        self.value, self._weight = means.item(-1), totals.item(-1)
+        return means
+
+
+def in_figures(value: float | None) -> str:
+    """A number in a target's unit, whatever that is.
+
+    >>> [in_figures(value) for value in (1.23456e-7, 2.34567, 12345.6, None)]
+    ['1.235e-07', '2.346', '12,346', '-']
+    """
+    if value is None or np.isnan(value):
+        return "-"
+    return f"{value:,.0f}" if 1e3 <= abs(value) < 1e15 else f"{value:.4g}"
+
+
+def in_decimals(value: float | None) -> str:
+    """A measure that is mostly between 0 and 1. R² has no lower bound.
+
+    >>> [in_decimals(value) for value in (0.5, -0.0001, -2.5e20, None)]
+    ['0.500', '0.000', '-2.5e+20', '-']
+    """
+    return f"{value:z.3f}" if value is not None and abs(value) < 1e3 else in_figures(value)

@@ -10,6 +10,7 @@ try:
     from evergrow.report.columns import plot_column_errors, plot_relevance
     from evergrow.report.curves import plot_precision_recall, plot_roc
     from evergrow.report.history import plot_accuracy, plot_neurons, plot_strategies
+    from evergrow.report.numbers import plot_predictions, plot_residuals
     from evergrow.report.page import write_report
     from evergrow.report.quality import plot_confusion, plot_reliability
     from evergrow.report.ranks import plot_critical_difference
@@ -24,9 +25,11 @@ __all__ = [
     "plot_critical_difference",
     "plot_neurons",
     "plot_precision_recall",
+    "plot_predictions",
     "plot_regions",
     "plot_relevance",
     "plot_reliability",
+    "plot_residuals",
     "plot_roc",
     "plot_strategies",
     "write_report",

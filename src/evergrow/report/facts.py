@@ -7,8 +7,11 @@ import numpy as np
 
 from evergrow.model import Model
 from evergrow.model.cells import spelling
+from evergrow.model.history import beside_expected, remarks
+from evergrow.model.residuals import in_decimals
+from evergrow.model.updating import CONTRADICTS
 from evergrow.ordering import rank_columns
-from evergrow.report.assessment import Assessment, learned_classes
+from evergrow.report.assessment import COVERAGE, Assessment, RegressionAssessment, learned_classes
 from evergrow.report.curves import MOST_CURVES
 from evergrow.report.history import FEWEST_ROWS, STRATEGIES, history_of
 from evergrow.report.style import class_colour
@@ -71,9 +74,9 @@ def percent(share: float) -> str:
     return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
 
 
-def decimal(value: float) -> str:
+def decimal(value: float | None) -> str:
     """Never rounded up to 1."""
-    return ">0.999" if 0.999 < value < 1 else f"{value:.3f}"
+    return ">0.999" if value and 0.999 < value < 1 else in_decimals(value)
 
 
 def size(n_bytes: int) -> str:
@@ -120,22 +123,45 @@ def columns(model: Model, test: Assessment | None) -> Facts | None:
     }
 
 
-def stream(model: Model) -> Facts | None:
-    """The record on the rows that were predicted before being learned, if there are enough."""
+def streamed_rows(model: Model) -> int:
+    """The last rows, which were learned one at a time; 0 if they are too few to tell of."""
     if not hasattr(model.learner, "history"):
+        return 0
+    rows = int(np.ptp(history_of(model)["rows"]))
+    return rows if rows >= FEWEST_ROWS else 0
+
+
+def record(model: Model) -> Facts | None:
+    """How often a classifier was right on those rows, each just before it was learned."""
+    if model.regression or not (rows := streamed_rows(model)):
         return None
-    history = history_of(model)
-    rows, correct = (int(history[name][-1] - history[name][0]) for name in ("rows", "correct"))
-    if rows < FEWEST_ROWS:
-        return None
-    baseline = max(model.counts) / model.rows_learned
+    baseline, first = max(model.counts) / model.rows_learned, model.rows_learned - rows
+    disputed = [
+        update.number
+        for update in model.history.updates
+        if update.verdict == CONTRADICTS and update.rows and update.end > first
+    ]
     return {
-        "rows": rows,
-        "accuracy": correct / rows,
+        "accuracy": np.ptp(history_of(model)["correct"]) / rows,
         "commonest": spelling(model.classes.item(model.class_counts.argmax())),
         "baseline": baseline,
-        "lopsided": baseline >= LOPSIDED,
+        "disputed": disputed,
+        # A few last rows, or rows at odds with the others, do not say how good the model is.
+        "leads": baseline < LOPSIDED and rows >= first and not disputed,
     }
+
+
+def updates(summary: Facts) -> list[Facts]:
+    """Newest first."""
+    return [
+        update
+        | {
+            "scores": beside_expected(update["before"], update["expected"]),
+            "notes": remarks(update | {"verdict": None}),
+            "disputed": update["verdict"] == CONTRADICTS,
+        }
+        for update in reversed(summary["history"])
+    ]
 
 
 def strategies(model: Model) -> list[Facts]:
@@ -144,7 +170,7 @@ def strategies(model: Model) -> list[Facts]:
     if totals and model.method == "growing":
         # It decides nothing about a table's single rows, and dropping rows rewrites its counts.
         counts = {name: int(of[-1] - of[0]) for name, of in history_of(model).items()}
-        totals = counts if stream(model) and not counts["deleted"] else None
+        totals = counts if streamed_rows(model) and not counts["deleted"] else None
     return [
         {"wording": wording, "colour": colour, "rows": totals[name]}
         for name, (wording, colour) in STRATEGIES.items()
@@ -164,6 +190,17 @@ def ranking(test: Assessment) -> Facts | None:
         "average_precision": test.measures["average_precision"],
         "chance": np.mean([curve.precision[-1] for curve in test.curves.values()]),
         "leads": test.confusion.majority_accuracy >= LOPSIDED,
+    }
+
+
+def errors(model: Model, test: RegressionAssessment) -> Facts:
+    return test.measures | {
+        "unlabelled": test.measures["skipped"],
+        "seen": test.measures["rows"] == model.rows_learned,
+        "mean": test.mean,
+        "promised": COVERAGE,
+        "width": test.width,
+        "drawn": len(test.truth),
     }
 
 

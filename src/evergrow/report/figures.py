@@ -15,10 +15,11 @@ from matplotlib.figure import Figure
 from evergrow.errors import UnsupportedError
 from evergrow.model import Model
 from evergrow.report import facts, regions, style
-from evergrow.report.assessment import Assessment
+from evergrow.report.assessment import Assessment, RegressionAssessment
 from evergrow.report.columns import plot_column_errors
 from evergrow.report.curves import plot_precision_recall, plot_roc
 from evergrow.report.history import plot_accuracy, plot_neurons, plot_strategies
+from evergrow.report.numbers import plot_predictions, plot_residuals
 from evergrow.report.quality import plot_reliability
 
 # Small, so that the lettering is still readable on a phone.
@@ -35,23 +36,28 @@ LOOK: dict[str, Any] = {
 }
 
 
-def figures(model: Model, test: Assessment | None) -> dict[str, str]:
+def figures(model: Model, test: Assessment | RegressionAssessment | None) -> dict[str, str]:
     """Those that the model and the data allow."""
     plots: dict[str, Callable[..., Axes]] = {}
+    if isinstance(test, RegressionAssessment):
+        plots["predictions"] = partial(plot_predictions, test)
+        plots["residuals"] = partial(plot_residuals, test)
+        test = None
     if test:
         plots["reliability"] = partial(plot_reliability, test.reliability)
     if test and test.curves:
         plots["roc"] = partial(plot_roc, test)
         plots["precision_recall"] = partial(plot_precision_recall, test)
-    if facts.stream(model):
+    if facts.record(model):
         plots["accuracy"] = partial(plot_accuracy, model)
+    if facts.streamed_rows(model):
         plots["neurons"] = partial(plot_neurons, model)
-    if facts.stream(model) and facts.strategies(model):
+    if facts.streamed_rows(model) and facts.strategies(model):
         plots["strategies"] = partial(plot_strategies, model)
     if model.method == "ial":
         plots["errors"] = partial(plot_column_errors, model)
     pictures = {name: _picture(plot, SIZE) for name, plot in plots.items()}
-    if len(model.schema.names) <= WIDEST_MAP:
+    if not model.regression and len(model.schema.names) <= WIDEST_MAP:
         with suppress(UnsupportedError):  # no two number columns, or nothing to place
             anchors = regions.anchors_of(model, (test.sample, test.codes) if test else None)
             pair = regions.best_pair(model, *anchors)

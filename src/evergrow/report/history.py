@@ -9,6 +9,7 @@ from evergrow.errors import InputError
 from evergrow.model import Model
 from evergrow.model.unwrap import trained_model
 from evergrow.report import style
+from evergrow.report.assessment import classifier
 
 STRETCHES = 30
 FEWEST_ROWS = 20  # in a stretch, so that its share is more than noise
@@ -27,10 +28,10 @@ def plot_accuracy(
     """Accuracy over the stream, each row being predicted before it was learned.
 
     Give a model, which remembers its own record, or the true labels and what `test_then_train`
-    predicted. Rows that `fit` took in as a table were never predicted and are left out.
+    predicted. A model's record begins after the last table that `fit` or an update took in whole.
     """
     if predicted is None:
-        history = history_of(trained_model(source))
+        history = history_of(classifier(source))
         rows, correct = history["rows"], history["correct"]
     else:
         truth, answers = np.asarray(source, object), np.asarray(predicted, object)
@@ -51,7 +52,7 @@ def plot_accuracy(
 
 
 def plot_neurons(model: object, *, ax: Axes | None = None) -> Axes:
-    """The number of neurons as rows were learned, from the end of any table that `fit` took."""
+    """The number of neurons as rows were learned, since the last table that was taken in whole."""
     history = history_of(trained_model(model))
     rows, neurons = history["rows"], history["neurons"]
     ax = style.prepared(ax, "rows learned", "neurons")
@@ -67,7 +68,7 @@ def plot_neurons(model: object, *, ax: Axes | None = None) -> Axes:
 def plot_strategies(model: object, *, ax: Axes | None = None) -> Axes:
     """The share of rows that took each learning strategy, along the stream.
 
-    Rows that `fit` took in as a table took none, and are left out.
+    It begins after the last table that was taken in whole, whose rows took none.
     """
     history = history_of(trained_model(model))
     edges = _edges(history["rows"])
@@ -96,7 +97,8 @@ def _edges(rows: Ints) -> Ints:
     """The entries that cut the rows into stretches of about one length."""
     if rows[-1] == rows[0]:
         raise InputError(
-            "no row was predicted before it was learned; that happens in partial_fit and update"
+            "no row was predicted before it was learned since the model last took in a whole "
+            "table; that happens in test_then_train and partial_fit"
         )
     n_stretches = min(STRETCHES, max(int(rows[-1] - rows[0]) // FEWEST_ROWS, 1))
     edges = np.unique(rows.searchsorted(np.linspace(rows[0], rows[-1], n_stretches + 1)))

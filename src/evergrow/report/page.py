@@ -9,9 +9,10 @@ from numpy.typing import ArrayLike
 
 from evergrow.model import Model, atomic_write
 from evergrow.model.atomic import PathLike
+from evergrow.model.residuals import in_figures
 from evergrow.model.unwrap import trained_model
 from evergrow.report import facts, style
-from evergrow.report.assessment import Assessment, assess_data
+from evergrow.report.assessment import Assessment, RegressionAssessment, assess, batches_of
 from evergrow.report.figures import figures
 
 
@@ -25,13 +26,14 @@ def write_report(
 ) -> None:
     """Write a page about a model. With rows `X` and labels `y`, it also says how good it is."""
     model = trained_model(model)
-    write_page(model, path, None if X is None and y is None else assess_data(model, X, y), title)
+    test = None if X is None and y is None else assess(model, batches_of(X, y))
+    write_page(model, path, test, title)
 
 
 def write_page(
     model: Model,
     path: PathLike,
-    test: Assessment | None,
+    test: Assessment | RegressionAssessment | None,
     title: str | None = None,
     data_name: str | None = None,
 ) -> None:
@@ -43,19 +45,27 @@ def write_page(
     )
     filters: dict[str, Any] = {"text": style.visible, "number": "{:,}".format}
     environment.filters.update(
-        filters, decimal=facts.decimal, percent=facts.percent, size=facts.size
+        filters, decimal=facts.decimal, percent=facts.percent, size=facts.size, figure=in_figures
     )
+    summary, of_classes = model.summary(), test if isinstance(test, Assessment) else None
+    if isinstance(test, RegressionAssessment):
+        results: facts.Facts | None = facts.errors(model, test)
+    else:
+        results = facts.results(model, test) if test else None
     page = environment.get_template("page.html").render(
         title=title,
         data_name=data_name,
         version=version("evergrow"),
-        model=model.summary(),
+        model=summary,
+        regression=model.regression,
         method=facts.method(model),
-        classes=facts.classes(model, test),
-        columns=facts.columns(model, test),
-        stream=facts.stream(model),
+        classes=[] if model.regression else facts.classes(model, of_classes),
+        columns=facts.columns(model, of_classes),
+        streamed=facts.streamed_rows(model),
+        record=facts.record(model),
+        updates=facts.updates(summary),
         strategies=facts.strategies(model),
-        test=test and facts.results(model, test),
+        test=results,
         figures=figures(model, test),
     )
     with atomic_write(path, model.readers) as file:

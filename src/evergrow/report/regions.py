@@ -16,9 +16,8 @@ from evergrow.errors import InputError, UnsupportedError
 from evergrow.learners.scaled import row_blocks
 from evergrow.model import Batch, Model
 from evergrow.model.cells import shown
-from evergrow.model.unwrap import trained_model
 from evergrow.report import style
-from evergrow.report.assessment import assess_data
+from evergrow.report.assessment import assess_data, classifier
 
 PIXELS = 160  # along each side
 MOST_CELLS = 2**23  # of all the pixels' rows, so that a wide table gets a coarser map
@@ -45,7 +44,7 @@ def plot_regions(
     the other columns take values typical of the rows, or else the neurons, that lie near it.
     `limits` gives each of the two columns a (low, high).
     """
-    model = trained_model(model)
+    model = classifier(model)
     rows = None
     if X is not None:
         found = assess_data(model, X, model.predict(Batch.from_data(X)) if y is None else y)

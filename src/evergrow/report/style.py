@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from evergrow.learners.base import Learner
 
 INK, MUTED, FAINT, ACCENT = "#1d2b2a", "#5c6b69", "#dfe6e4", "#0b7a6b"
+WARNING = "#d55e00"
 # The first seven are Okabe and Ito's, which stay apart for colour-blind readers.
 PALETTE = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#c9bb12"),
@@ -66,6 +67,14 @@ def prepared(ax: Axes | None, x: str = "", y: str = "", size: tuple[float, float
 def count_ticks(axis: Any) -> None:
     axis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+
+
+def number_ticks(axis: Any) -> None:
+    """For a target in any unit. Long numbers get fewer ticks."""
+    longest = max(len(f"{end:,.0f}") for end in axis.get_view_interval())
+    axis.set_major_locator(MaxNLocator(5 if longest < 8 else 3, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(StrMethodFormatter("{x:,.12g}"))
+    axis.grid(color=FAINT)
 
 
 def percent_ticks(axis: Any) -> None:
