@@ -8,12 +8,13 @@ from numbers import Integral
 from typing import Any, Self
 
 from evergrow.errors import InputError
+from evergrow.model.residuals import in_figures
 
 MOST_NAMES, LONGEST_NAME = 20, 80
-LEADING_SCORES = {
-    "accuracy": ("accuracy", ".1%"),
-    "log_loss": ("log loss", ".3f"),
-    "mae": ("mean error", ".4g"),
+LEADING_SCORES: dict[str, tuple[str, Callable[[Any], str]]] = {
+    "accuracy": ("accuracy", "{:.1%}".format),
+    "log_loss": ("log loss", "{:.3f}".format),
+    "mae": ("mean error", in_figures),
 }
 
 Scores = dict[str, float | None]
@@ -161,7 +162,7 @@ def beside_expected(before: Scores | None, expected: Scores | None) -> str:
     if not (before and expected):
         return ""
     return ", ".join(
-        f"{name} {before[key]:{form}} (expected {expected[key]:{form}})"
+        f"{name} {form(before[key])} (expected {form(expected[key])})"
         for key, (name, form) in LEADING_SCORES.items()
         if before.get(key) is not None and expected.get(key) is not None
     )
