@@ -71,10 +71,11 @@ def best_svc(name):
     return make_pipeline(StandardScaler(), SVC(C=C, gamma=gamma))
 
 
-def lightgbm(options):
-    from lightgbm import LGBMClassifier
+def lightgbm(options, regression=False):
+    from lightgbm import LGBMClassifier, LGBMRegressor
 
-    return LGBMClassifier(n_jobs=options.threads, random_state=0, verbose=-1)
+    kind = LGBMRegressor if regression else LGBMClassifier
+    return kind(n_jobs=options.threads, random_state=0, verbose=-1)
 
 
 def numbered(X):
@@ -82,14 +83,15 @@ def numbered(X):
     return X.set_axis(sets.column_names(X), axis=1)
 
 
-def catboost(options, X):
+def catboost(options, X, regression=False):
     """The model for this table, which must come through `as_words`."""
-    from catboost import CatBoostClassifier
+    from catboost import CatBoostClassifier, CatBoostRegressor
 
     text = list(X.select_dtypes("category"))
     quiet = {"verbose": False, "allow_writing_files": False}
     trees = 10 if options.quick else None
-    return CatBoostClassifier(trees, cat_features=text, thread_count=options.threads, **quiet)
+    kind = CatBoostRegressor if regression else CatBoostClassifier
+    return kind(trees, cat_features=text, thread_count=options.threads, **quiet)
 
 
 def as_words(X):

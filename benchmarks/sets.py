@@ -62,7 +62,17 @@ def everyday_split(name):
     y = codes(labels.to_numpy(str))
     kept = np.bincount(y)[y] >= RAREST_CLASS
     X, y = X[kept], codes(y[kept])
-    parts = train_test_split(X, y, test_size=0.3, stratify=y, random_state=0)
+    return _capped_split(X, y, stratify=y)
+
+
+def regression_split(name):
+    """The same for a number, without strata."""
+    X, y = read_table(f"regression/{name}")
+    return _capped_split(X, y.to_numpy(float))
+
+
+def _capped_split(X, y, stratify=None):
+    parts = train_test_split(X, y, test_size=0.3, stratify=stratify, random_state=0)
     return [part[:most] for part, most in zip(parts, 2 * EVERYDAY_ROWS, strict=True)]
 
 
@@ -123,6 +133,11 @@ def column_names(X):
 def as_dicts(X):
     names = column_names(X)
     return [dict(zip(names, cells, strict=True)) for cells in X.tolist()]
+
+
+def filled_dicts(frame):
+    """Without the missing cells."""
+    return [cells.dropna().to_dict() for _, cells in frame.iterrows()]
 
 
 def as_frame(X, y=None):

@@ -89,7 +89,7 @@ def full(options):
 def through_river(X, y, delay):
     """Accuracy and mean confidence in percent, over the rows that came after the first label."""
     model = river.GrowingRBFClassifier(label_delay=delay)
-    rows = [cells.dropna().to_dict() for _, cells in X.iterrows()]
+    rows = sets.filled_dicts(X)
     chances = peers.in_turn(model.predict_proba_one, model.learn_one, rows, y.tolist(), delay)
     chances = chances[delay + 1 :]
     right = accuracy([max(each, key=each.get) for each in chances], y[delay + 1 :])
