@@ -1,6 +1,6 @@
 """Updating beside retraining: ordinary months, accidents, a real change, forgetting and sharing.
 
-python -m benchmarks.updates [SECTION ...] [--only NAME ...]
+python -m benchmarks.updates [SECTION ...] [--only NAME ...] [--picture PATH]
 
 An update is `partial_fit` and then `settle`. Only `forgetting` goes through `update`.
 """
@@ -15,7 +15,7 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import evergrow
-from benchmarks import peers, sets
+from benchmarks import monthly_picture, peers, sets
 from benchmarks.everyday import loss_of, warm_up
 from benchmarks.harness import accuracy, duration, header, row, run, score, targets, timed
 from evergrow import GrowingRBFClassifier
@@ -37,8 +37,8 @@ def monthly(options):
     X, y = (part[:: 100 if options.quick else 1] for part in (X, sets.codes(labels)))
     months, X = X["month"].to_numpy(int), peers.numbered(X.drop(columns="month"))
     header("Month", "AUC", "LightGBM's", "Log loss", "LightGBM's", "Time", "LightGBM's")
-    model, results = GrowingRBFClassifier(), []
-    for month in np.unique(months)[:-1].tolist():
+    model, results, learned = GrowingRBFClassifier(), [], np.unique(months)[:-1]
+    for month in learned.tolist():
         new, past, coming = months == month, months <= month, months == month + 1
         learn = update if results else GrowingRBFClassifier.fit
         peer = peers.lightgbm(options)
@@ -56,6 +56,8 @@ def monthly(options):
         ("No month's AUC more than 0.03 behind", f"{gap:.3f}", None, gap <= 0.03),
         ("At most half of its time", f"{cost:.3f}", None, cost <= 0.5),
     )
+    if options.picture:
+        monthly_picture.draw(options.picture, learned, (loss, peer_loss), (time, peer_time), len(y))
 
 
 class Case(NamedTuple):
@@ -171,4 +173,6 @@ def sharing(options):
 
 if __name__ == "__main__":
     only = {"nargs": "+", "metavar": "NAME", "help": f"default: {', '.join(TABLES)}"}
-    run(__doc__, [monthly, accidents, forgetting, sharing], prepare=warm_up, threads=1, only=only)
+    picture = {"type": Path, "metavar": "PATH", "help": "draw `monthly` as this PNG"}
+    sections = [monthly, accidents, forgetting, sharing]
+    run(__doc__, sections, prepare=warm_up, threads=1, only=only, picture=picture)
