@@ -83,7 +83,7 @@ class LazyGroup(click.Group):
 )
 @click.version_option(package_name="evergrow")
 def main() -> None:
-    """Classifiers that grow with new rows, new classes and new columns.
+    """Models that grow with new rows, new classes and new columns.
 
     \b
     evergrow train first.csv --target class -o model.evg
