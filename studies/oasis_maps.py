@@ -24,7 +24,13 @@ MIN_AGE = 60
 
 def read_subjects(data_dir=None, n_subjects=None):
     """The rated people of 60 or more, demented where the Clinical Dementia Rating is above 0."""
-    oasis = fetch_oasis_vbm(n_subjects, data_dir=data_dir, verbose=0)
+    try:
+        oasis = fetch_oasis_vbm(n_subjects, data_dir=data_dir, verbose=0)
+    except OSError as error:
+        raise SystemExit(
+            f"the OASIS maps could not be fetched ({type(error).__name__}): run nilearn's "
+            "fetch_oasis_vbm on a machine that is online, and give its folder as --data"
+        ) from error
     # The table and the list of maps are matched by id: nothing promises the same order.
     maps = {Path(path).parent.name: path for path in oasis.gray_matter_maps}
     table = oasis.ext_vars.dropna(subset="cdr").query(f"age >= {MIN_AGE}")

@@ -45,6 +45,15 @@ def test_the_map_study_runs_on_nilearns_layout(oasis_folder, capsys):
     assert "P50 AG05681" in output
 
 
+def test_maps_that_cannot_be_fetched_get_one_line(monkeypatch):
+    def offline(*_, **__):
+        raise ConnectionError("a long\nstory")
+
+    monkeypatch.setattr(oasis_maps, "fetch_oasis_vbm", offline)
+    with pytest.raises(SystemExit, match=r"^the OASIS maps could not be fetched .* as --data$"):
+        oasis_maps.main([])
+
+
 @pytest.fixture(scope="module")
 def first():
     return mri_simulated.simulate(200, 6, seed=16)
