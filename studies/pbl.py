@@ -1,6 +1,8 @@
 """Rebuild Tables I to III and the rank test of Babu and Suresh (2013).
 
 python -m studies.pbl --into docs/pbl-mcrbfn.md
+
+All the tables are printed, and the page gets a summary.
 """
 
 import argparse
@@ -128,6 +130,11 @@ def rank_rows(results):
             yield rank_row(title, [[of[m].mean(what) for m in methods] for of in ranked], methods)
 
 
+def rank_table(results):
+    header = ["Ranked", "Sets", *METHODS.values(), "F", "p", "Critical difference"]
+    return markdown("Mean ranks", header, rank_rows(results))
+
+
 def report(descriptions, results, n_splits):
     sizes = ["Set", "Features", "Classes", "Training rows", "Test rows"]
     header = ["Set", "Classifier", "Neurons", "Rows used", "Overall %", "Average %"]
@@ -141,11 +148,30 @@ def report(descriptions, results, n_splits):
         ),
         markdown("Table II: two classes", header, binary),
         markdown("Table III: more classes", header, others),
-        markdown(
-            "Mean ranks",
-            ["Ranked", "Sets", *METHODS.values(), "F", "p", "Critical difference"],
-            rank_rows(results),
-        ),
+        rank_table(results),
+    ]
+    return "\n".join(sections)
+
+
+def summary_row(name, results):
+    accuracies, neurons = [], {}
+    for method in METHODS:
+        result, published = results[method], paper.RESULTS.get((name, method), [None] * 4)
+        if result.refusal:
+            accuracies.append("refused")
+            continue
+        accuracies.append(beside(f"{100 * result.mean('accuracy'):.1f}", published[2]))
+        neurons[method] = beside(f"{result.mean('neurons'):,.0f}", published[0])
+    return [name, *accuracies, neurons["pbl"]]
+
+
+def summary(results, n_splits):
+    header = ["Set", *METHODS.values(), "PBL-McRBFN's neurons"]
+    rows = [summary_row(name, of) for name, of in results.items()]
+    sections = [
+        f"Means over {n_splits} splits. Published figures are in brackets.\n",
+        markdown("Overall accuracy, in percent", header, rows),
+        rank_table(results),
     ]
     return "\n".join(sections)
 
@@ -157,7 +183,7 @@ def main(arguments=None):
     source.add_argument("--download", action="store_true", help="fetch the sets from OpenML")
     parser.add_argument("--sets", nargs="+", choices=paper.TABLE_1, default=list(paper.TABLE_1))
     parser.add_argument("--splits", type=int, default=10)
-    parser.add_argument("--into", type=Path, help="replace the marked results in this page")
+    parser.add_argument("--into", type=Path, help="replace the marked summary in this page")
     options = parser.parse_args(arguments)
     if options.splits < 2:
         parser.error("a spread needs 2 or more splits")
@@ -177,10 +203,9 @@ def main(arguments=None):
         seconds = {m: round(sum(t.seconds for t in r.trials)) for m, r in results[name].items()}
         print(f"{name}: seconds {seconds}", file=sys.stderr)
 
-    text = report(descriptions, results, options.splits)
-    print(text)
+    print(report(descriptions, results, options.splits))
     if options.into:
-        page = options.into.read_text("utf-8")
+        page, text = options.into.read_text("utf-8"), summary(results, options.splits)
         before, after = page.partition(START)[0], page.partition(END)[2]
         options.into.write_text(f"{before}{START}\n{text}{END}{after}", "utf-8")
 

@@ -1,5 +1,7 @@
 """The study, with a stand-in for scikit-learn's OpenML client. Nothing is downloaded."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -39,12 +41,15 @@ def test_the_results_replace_the_marked_part_of_a_page(requests, tmp_path, capsy
     page = tmp_path / "page.md"
     page.write_text(f"before\n{pbl.START}\nstale\n{pbl.END}\nafter\n")
     pbl.main(["--download", "--sets", "iris", "gcm", "--splits", "2", "--into", str(page)])
-    text = page.read_text("utf-8")
+    text, printed = page.read_text("utf-8"), capsys.readouterr()
     assert requests == [(61, "default-target")]
-    assert "gcm: left out" in capsys.readouterr().err
+    assert "gcm: left out" in printed.err
     assert text.startswith("before\n") and text.endswith("after\n") and "stale" not in text
-    assert "| iris (IRIS) | 4 (4) | 3 | 45 | 105 |" in text
-    assert all(f"| iris | {label} | " in text for label in pbl.METHODS.values())
+    assert "| iris (IRIS) | 4 (4) | 3 | 45 | 105 |" in printed.out
+    assert all(f"| iris | {label} | " in printed.out for label in pbl.METHODS.values())
+    full = re.search(r"iris \| PBL-McRBFN \| (.+?) \| .+? \| (\S+) ±", printed.out)
+    cells = re.search(r"\| iris \| (.+) \|", text)[1].split(" | ")
+    assert (cells[3], cells[-1]) == (f"{full[2]} (98.10)", full[1])
 
 
 def test_the_shapes_expected_of_openml_are_those_of_the_local_sets(real_set):

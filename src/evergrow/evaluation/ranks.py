@@ -31,7 +31,8 @@ def friedman(scores: ArrayLike, *, alpha: float = 0.05, tie_correction: bool = F
     """Friedman's test on scores of shape (data sets, classifiers), where higher is better.
 
     Equal scores share their ranks. A data set with a NaN, as when a classifier refused it, is
-    left out.
+    left out. The statistic allows for ties only with `tie_correction`. If all sets give the same
+    order, F is infinite and `p_value` is the exact chance of that.
 
     >>> test = friedman([[0.9, 0.8, 0.7], [0.6, 0.7, 0.5], [0.9, 0.8, 0.8]])
     >>> test.mean_ranks.round(2).tolist(), round(test.f_statistic, 2)

@@ -1,4 +1,4 @@
-"""The thresholds of the two methods. The paper's symbols and ranges stand beside them."""
+"""The thresholds of the two methods."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
@@ -13,19 +13,30 @@ MAX_NEURONS = 10_000  # PBL needs 12 bytes times the square of this
 class Thresholds:
     """What steers the choice of strategy and the placement of a neuron.
 
+    Threshold          Symbol  Equations  Published range
+    delete_confidence  beta_d  19         0.9 to 0.95
+    grow_error         beta_a  20         1.3 to 1.7, at the start
+    grow_significance  beta_c  20         0.3 to 0.7
+    update_error       beta_u  39         none; the search starts it at 0.4 to 0.7
+    slope              delta   21, 40     close to 1
+    overlap            kappa   24 to 27   0.5 to 1
+    shift              zeta    26, 27     0.01 to 0.1
+    prune_response     beta_p  45         none
+    prune_after        N_p                none; 0 never prunes, and nor does McNN
+
     >>> Thresholds(overlap=0.6).delete_confidence
     0.92
     """
 
-    delete_confidence: float = 0.92  # beta_d, eq. 19; 0.9 to 0.95
-    grow_error: float = 1.5  # beta_a at the start, eq. 20; 1.3 to 1.7
-    grow_significance: float = 0.5  # beta_c, eq. 20; 0.3 to 0.7
-    update_error: float = 0.55  # beta_u at the start, eq. 39; no range is published
-    slope: float = 0.99  # delta, eq. 21 and 40; close to 1
-    overlap: float = 0.8  # kappa, eq. 24 to 27; 0.5 to 1
-    shift: float = 0.05  # zeta, eq. 26 and 27; 0.01 to 0.1
-    prune_response: float = 1e-3  # beta_p, eq. 45; not published
-    prune_after: int = 300  # N_p; not published. 0 never prunes, and nor does McNN
+    delete_confidence: float = 0.92
+    grow_error: float = 1.5
+    grow_significance: float = 0.5
+    update_error: float = 0.55
+    slope: float = 0.99
+    overlap: float = 0.8
+    shift: float = 0.05
+    prune_response: float = 1e-3
+    prune_after: int = 300
 
     def __post_init__(self) -> None:
         for name in ("delete_confidence", "grow_significance", "slope", "shift", "prune_response"):
