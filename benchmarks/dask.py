@@ -99,13 +99,13 @@ def on_cluster(settings, rows, workers, by_class=False, kill_after=None):
         return run
 
 
-def real_sets(settings, splits):
+def real_sets(tables, settings, splits):
     print(
         "| Set | One machine % | Cluster % | Cluster, a class a partition % |\n" + "|---" * 4 + "|"
     )
     with connected("local", 2) as client:
         for name, rows in TRAINING_ROWS.items():
-            (X, y), scores = read_set(name), []
+            (X, y), scores = tables[name], []
             for seed in range(splits):
                 train, test = np.split(np.random.default_rng(seed).permutation(len(y)), [rows])
                 by_class = train[np.argsort(y[train], kind="stable")]
@@ -135,7 +135,9 @@ def main():
     options = parser.parse_args()
     settings = {"max_memory": options.max_memory} if options.max_memory else {}
     if options.splits:
-        in_new_process(real_sets, settings, options.splits)
+        # Read here: from the other process, a missing table's exit comes without its message.
+        tables = {name: read_set(name) for name in TRAINING_ROWS}
+        in_new_process(real_sets, tables, settings, options.splits)
     if not (rows := options.rows):
         return
 
