@@ -159,10 +159,7 @@ class GrowingRBFClassifier(_Growing, base.Classifier):
 
     def predict_proba_one(self, x: dict[Any, Any], **kwargs: Any) -> dict[Any, float]:
         """Each label's probability; nothing while the model is empty."""
-        if not self.model.counts:
-            return {}
-        chances = self.model.row_probabilities(x)
-        return dict(zip(self.model.classes.tolist(), chances.tolist(), strict=True))
+        return self.model.row_probabilities(x) if self.model.counts else {}
 
     def predict_set_one(self, x: dict[Any, Any], coverage: float = 0.9) -> set[Any]:
         """Labels that include the true one for about `coverage` of rows."""

@@ -114,7 +114,10 @@ def test_a_cell_has_one_meaning(shell, written, meant):
         return
     [answer] = shell.rows("predict m.evg new.csv --probabilities")
     found = [float(answer["probability_a"]), reply["probabilities"]["a"]]
-    found += [model.predict_proba(row)[0, 0], model.model_.row_probabilities(row)[0]]
+    found += [
+        model.predict_proba(row)[0, 0],
+        model.model_.row_probabilities(row)[model.classes_[0]],
+    ]
     assert np.allclose(found, model.predict_proba(usual | meant)[0, 0])
 
 

@@ -196,3 +196,23 @@ def test_labels_take_no_memory_for_each_row_and_class(monkeypatch, form):
     tracemalloc.stop()
     np.testing.assert_array_equal(labels, expected)
     assert peak < 5000 * 400 * 8 / 4
+
+
+@pytest.mark.parametrize(
+    "question", ["predict_proba", "predict_set", "novelty", "worth_labelling", "explain"]
+)
+def test_other_answers_take_little_more_memory_than_they_fill(monkeypatch, question):
+    X = np.random.default_rng(0).normal(size=(20_000, 2))
+    model = GrowingRBFClassifier(units="gaussians").fit(X[:300], -(np.arange(300) % 150))
+
+    def ask():
+        answers = getattr(model, question)(X)
+        return answers.column_effects if question == "explain" else answers
+
+    expected = ask()
+    monkeypatch.setattr("evergrow.model.predictor.BLOCK_CELLS", 50_000)
+    tracemalloc.start()
+    answers, peak = ask(), tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_allclose(answers, expected, rtol=1e-4, atol=1e-6)
+    assert peak < answers.nbytes + 20_000 * 150 * 8 / 3

@@ -11,7 +11,8 @@ from evergrow.arrays import Floats
 from evergrow.errors import InputError
 from evergrow.model.cells import Declared
 from evergrow.model.columns.times import Times
-from evergrow.model.inputs import Table, look_up, read_dicts, read_labels, read_row, read_table
+from evergrow.model.frames import is_frame, read_frame
+from evergrow.model.inputs import Table, look_up, read_dicts, read_labels, read_matrix, read_row
 from evergrow.model.limits import BLOCK_CELLS
 from evergrow.model.row_weights import read_row_weights
 
@@ -72,7 +73,7 @@ class Batch:
         elif isinstance(X, list | tuple) and X and isinstance(X[0], Mapping):
             batch = cls._of(read_dicts(X), from_dict=True)
         else:
-            batch = cls._of(read_table(X), from_dict=False)
+            batch = cls._of(read_frame(X) if is_frame(X) else read_matrix(X), from_dict=False)
         if y is not None:
             ready = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind not in "cM"
             batch.labels = y if ready else read_labels(y)

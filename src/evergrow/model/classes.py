@@ -175,6 +175,15 @@ class Classes:
                 arranged[tied, winners[tied]] = np.nextafter(best, np.inf)
         return arranged
 
+    def by_label(self, by_code: Floats) -> dict[Any, float]:
+        """One row's probabilities, as `arrange_scores` gives them. Lists are quicker for so few."""
+        chances = by_code.ravel().tolist()
+        if self.declared or (not self.in_order and chances.count(max(chances)) > 1):
+            chances = self.arrange_scores(by_code, 0.0).ravel().tolist()
+        elif not self.in_order:
+            chances = [chances[code] for code in self.order.tolist()]
+        return dict(zip(self.sorted.tolist(), chances, strict=True))
+
     def _with(
         self, learned: Sequence[Any], declared: Sequence[Any], dtype: np.dtype[Any], from_file: bool
     ) -> "Classes":

@@ -1,7 +1,6 @@
-"""Arrays, sparse matrices, frames and dicts as a matrix of numbers with names and categories."""
+"""Arrays, sparse matrices and dicts as a matrix of numbers with names and categories."""
 
 import math
-import sys
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import chain
@@ -15,7 +14,6 @@ from evergrow.errors import InputError, LimitError
 from evergrow.model.cells import (
     NUMBERS,
     CellTypeError,
-    Declared,
     factorise,
     is_missing,
     object_array,
@@ -34,17 +32,11 @@ TEXT = frozenset({str})
 WRITTEN = (str, *OBJECTS)  # cells that only the model's column can make a number of
 
 
-def read_table(X: Any) -> Table:
-    """Anything with rows and columns. A sparse matrix stays sparse."""
-    if isinstance(X, np.ndarray | list | tuple):
-        return _read_array(X)
+def read_matrix(X: Any) -> Table:
+    """Anything with rows and columns but a frame. A sparse matrix stays sparse."""
     if hasattr(X, "tocsr"):
-        _check_shape(X)
+        check_shape(X)
         return X.tocsr().astype(np.float64, copy=False), None, {}, {}
-    if type(X).__name__ == "RecordBatch" and (arrow := sys.modules.get("pyarrow")):
-        return _read_frame(arrow.table(X))  # Narwhals takes only Arrow's tables
-    if hasattr(type(X), "columns"):
-        return _read_frame(X)
     return _read_array(X)
 
 
@@ -90,7 +82,7 @@ def read_names(keys: Collection[Any]) -> Names:
     names = tuple(keys)
     if TEXT.issuperset(map(type, names)):
         return names
-    return _unique(tuple(map(str, names)))
+    return unique_names(tuple(map(str, names)))
 
 
 def read_labels(y: Any) -> NDArray[Any]:
@@ -141,7 +133,7 @@ def _as_floats(cells: Any) -> Floats:
         raise LimitError("X holds a whole number too large to compute with") from None
 
 
-def _check_shape(X: Any) -> None:
+def check_shape(X: Any) -> None:
     if len(X.shape) != 2:
         raise InputError(
             f"X must have rows and columns, but its shape is {X.shape}. Reshape your data: "
@@ -160,10 +152,9 @@ def _read_array(X: Any) -> Table:
     if array.dtype.names and array.ndim == 1:
         names = array.dtype.names
         return _read_columns((array[name] for name in names), names, len(array))
-    _check_shape(array)
+    check_shape(array)
     if array.dtype.kind in "biuf":
-        # Numba would compile every kernel a second time for a read-only matrix.
-        return np.require(array, np.float64, ("C", "A", "W")), None, {}, {}
+        return as_matrix(array), None, {}, {}
     if isinstance(X, list | tuple):
         array = np.array(X, object)  # numbers stay numbers beside text
     names = tuple(f"x{j}" for j in range(array.shape[1]))
@@ -171,65 +162,24 @@ def _read_array(X: Any) -> Table:
     return values, None, categories, times
 
 
-def _read_frame(native: Any) -> Table:
-    import narwhals as nw
-
-    frame = None
-    if nw.dependencies.is_pandas_dataframe(native):
-        # Narwhals makes a series of each pandas column to learn its type, which is slow.
-        names = _unique(tuple(map(str, native.columns.tolist())))
-        simple = [isinstance(t, np.dtype) and t.kind in "biuf" for t in native.dtypes.tolist()]
-    else:
-        try:
-            frame = nw.from_native(native, eager_only=True)
-        except TypeError:
-            raise InputError(
-                f"X is a {type(native).__name__}, not a table in memory; collect its rows first"
-            ) from None
-        names = read_names(frame.columns)
-        simple = [t.is_float() or t.is_integer() for t in frame.schema.dtypes()]
-    _check_shape(native if frame is None else frame)
-    if all(simple):
-        matrix = native.to_numpy(np.float64) if frame is None else frame.to_numpy()
-        return np.require(matrix, np.float64, ("C", "A", "W")), names, {}, {}
-
-    numbers = np.flatnonzero(simple).tolist()
-    values = np.empty((len(native), len(names)))
-    if numbers:
-        part = native.take(numbers, axis=1) if frame is None else frame[:, numbers]
-        values[:, numbers] = part.to_numpy()
-    categories: Categories = {}
-    times: dict[int, Times] = {}
-    for j in np.flatnonzero(np.logical_not(simple)).tolist():
-        column = (
-            nw.from_native(_series(native, j), series_only=True) if frame is None else frame[:, j]
-        )
-        kind = column.dtype
-        if kind.is_numeric() or kind == nw.Boolean:
-            values[:, j] = column.cast(nw.Float64).to_numpy()
-        elif kind in (nw.Categorical, nw.Enum):
-            values[:, j], found = _as_categories(object_array(column.to_list()), names[j])
-            if found:  # others, such as the intervals of pandas.cut, can be saved only as text
-                categories[j] = Declared(v if isinstance(v, int | float) else str(v) for v in found)
-        else:
-            _read_column(column.to_numpy(), names[j], j, (values, names, categories, times))
-    return values, names, categories, times
+def as_matrix(numbers: NDArray[Any]) -> Floats:
+    # Numba would compile every kernel a second time for a read-only matrix.
+    return np.require(numbers, np.float64, ("C", "A", "W"))
 
 
-def _series(frame: Any, j: int) -> Any:
-    """A pandas column, with periods as their first moments."""
-    column = frame.iloc[:, j]
-    return column.dt.start_time if str(column.dtype).startswith("period") else column
+def empty_table(n_rows: int, names: Names) -> Table:
+    """To be filled and read a column at a time, so each column lies together."""
+    return np.empty((n_rows, len(names)), order="F"), names, {}, {}
 
 
 def _read_columns(columns: Iterable[NDArray[Any]], names: Names, n_rows: int) -> Table:
-    table: Table = np.empty((n_rows, len(names))), names, {}, {}
+    table = empty_table(n_rows, names)
     for j, column in enumerate(columns):
-        _read_column(column, names[j], j, table)
+        read_column(column, names[j], j, table)
     return table
 
 
-def _read_column(column: NDArray[Any], name: str, j: int, table: Table) -> None:
+def read_column(column: NDArray[Any], name: str, j: int, table: Table) -> None:
     """Fill in a column as numbers, as seconds or, if it has any text, as indices of its values."""
     values, _, categories, times = table
     kind = column.dtype.kind
@@ -238,11 +188,13 @@ def _read_column(column: NDArray[Any], name: str, j: int, table: Table) -> None:
     if kind in "mM":
         values[:, j] = as_seconds(column)
         times[j] = Times(DATE if kind == "M" else TIME)
-    elif kind in "biuf" or PLAIN_NUMBERS.issuperset(map(type, column)):
+    elif kind in "biuf":
+        values[:, j] = column
+    elif PLAIN_NUMBERS.issuperset(map(type, column)):
         values[:, j] = _as_floats(column)
     else:
         column = np.strings.decode(column, errors="replace") if kind == "S" else column
-        indices, distinct = _as_categories(column, name)
+        indices, distinct = as_indices(column, name)
         for value in distinct:
             if not isinstance(value, (*WRITTEN, *NUMBERS)):
                 raise _wrong_type(name, type(value).__name__)
@@ -252,7 +204,8 @@ def _read_column(column: NDArray[Any], name: str, j: int, table: Table) -> None:
             values[:, j] = look_up(_as_floats(distinct), indices)
 
 
-def _as_categories(column: NDArray[Any], name: str) -> tuple[Floats, list[Any]]:
+def as_indices(column: NDArray[Any], name: str) -> tuple[Floats, list[Any]]:
+    """Each cell's place among the distinct values, which are in order of first appearance."""
     try:
         distinct, codes = factorise(column)
     except TypeError:
@@ -270,7 +223,7 @@ def as_codes(indices: Floats) -> NDArray[np.int64]:
     return np.fmax(indices, -1).astype(np.int64)
 
 
-def _unique(names: Names) -> Names:
+def unique_names(names: Names) -> Names:
     if len(set(names)) < len(names):
         repeated = Counter(names).most_common(1)[0][0]
         raise InputError(f"more than one column is called {shown(repeated)}")

@@ -345,11 +345,11 @@ class Model(Predictor):
 
     def _codes_in_turn(self, questions: Batch, labelled: Bools) -> Labels:
         """Predicted codes for rows that are not learned. Those with a label are next rows."""
-        codes = self.labels.decided(self._ask("scores", questions, True))
+        codes = self._ask("scores", questions, True, self.labels.decided)
         if labelled.any():
             with self.answering_next_row():
-                scores = self._ask("scores", questions.take(labelled), True)
-            codes[labelled] = self.labels.decided(scores)
+                next_rows = questions.take(labelled)
+                codes[labelled] = self._ask("scores", next_rows, True, self.labels.decided)
         return codes
 
     def _familiar_row(self, batch: Batch, labels: Classes) -> Encoded | None:

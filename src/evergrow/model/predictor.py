@@ -1,7 +1,8 @@
 """The half of a model that answers. Nothing here changes it, so threads may share one."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -133,21 +134,11 @@ class Predictor:
 
     def predict(self, batch: Batch, allow_absent: bool = False) -> NDArray[Any]:
         """Each row's label or number. With `allow_absent`, a column that is lacking is missing."""
-        step = BLOCK_CELLS // max(len(self.counts), 1)
-        if len(batch) <= step:
-            decisions = self.labels.decided(self._ask("scores", batch, allow_absent))
-        else:  # the scores of all rows at once may not fit in memory
-            match, ask = self._match_to_predict(batch, allow_absent), self._ability("scores")
-            tables = (self._to_answer(block, match) for block in batch.blocks())
-            pieces = (X[start : start + step] for X in tables for start in range(0, len(X), step))
-            decisions = np.concatenate([self.labels.decided(ask(X)) for X in pieces])
-        return self.labels.answered(decisions)
+        return self.labels.answered(self._ask("scores", batch, allow_absent, self.labels.decided))
 
     def predict_row(self, row: Mapping[Any, Any]) -> Any:
         """One dict's label. Its keys match exactly, and it need share none with the model."""
         X = self._row_to_answer(row)
-        if X is None:
-            return self.predict(Batch.from_row(row, any_keys=True)).item()
         scores = self._answerer().scores(X)
         return (
             scores.item()
@@ -156,30 +147,31 @@ class Predictor:
         )
 
     def probabilities(self, batch: Batch, allow_absent: bool = False) -> Floats:
-        return self.labels.arrange_scores(self._ask("probabilities", batch, allow_absent), 0.0)
+        arrange = partial(self.labels.arrange_scores, unseen=0.0)
+        return self._ask("probabilities", batch, allow_absent, arrange)
 
-    def row_probabilities(self, row: Mapping[Any, Any]) -> Floats:
-        """The probabilities of one dict, whose keys match as in `predict_row`."""
+    def row_probabilities(self, row: Mapping[Any, Any]) -> dict[Any, float]:
+        """Each label's probability for one dict, whose keys match as in `predict_row`."""
         X = self._row_to_answer(row)
-        if X is None:
-            return self.probabilities(Batch.from_row(row, any_keys=True)).ravel()
-        return self.labels.arrange_scores(self._answerer().probabilities(X), 0.0).ravel()
+        return self.labels.by_label(self._answerer().probabilities(X))
 
     def scores(self, batch: Batch, allow_absent: bool = False) -> Floats:
-        scores = self._ask("scores", batch, allow_absent)
-        unseen = scores.min(axis=1, keepdims=True) - 1 if self.labels.declared else None
-        return self.labels.arrange_scores(scores, unseen)
+        def arrange(scores: Floats) -> Floats:
+            unseen = scores.min(axis=1, keepdims=True) - 1 if self.labels.declared else None
+            return self.labels.arrange_scores(scores, unseen)
+
+        return self._ask("scores", batch, allow_absent, arrange)
 
     def prediction_sets(
         self, batch: Batch, coverage: float = 0.9, allow_absent: bool = False
     ) -> Bools:
         """For each row, the classes that hold the true one with probability `coverage`."""
-        sets = self._ask("prediction_sets", batch, allow_absent, _checked(coverage))
-        return self.labels.arrange(sets, False)
+        arrange = partial(self.labels.arrange, unseen=False)
+        return self._ask("prediction_sets", batch, allow_absent, arrange, _checked(coverage))
 
     def intervals(self, batch: Batch, coverage: float = 0.9, allow_absent: bool = False) -> Floats:
         """Shape (rows, 2): ranges that hold a regression's target with probability `coverage`."""
-        return self._ask("intervals", batch, allow_absent, _checked(coverage))
+        return self._ask("intervals", batch, allow_absent, None, _checked(coverage))
 
     def novelty(self, batch: Batch, allow_absent: bool = False) -> Floats:
         """How unlike the learned rows each row is. To an empty model, all are wholly new."""
@@ -200,10 +192,9 @@ class Predictor:
         if wanted is not None and (wanted >= len(self.labels)).any():
             raise InputError("a class that no row has had cannot be explained")
         parts, done = [], 0
-        for block in batch.blocks():
-            classes = None if wanted is None else wanted[done : done + len(block)]
-            parts.append(explain(self._to_answer(block, match), classes))
-            done += len(block)
+        for X in self._pieces(batch, match):
+            parts.append(explain(X, None if wanted is None else wanted[done : done + len(X)]))
+            done += len(X)
         codes, score, baseline, effects = (
             np.concatenate([getattr(part, name) for part in parts])
             for name in ("classes", "score", "baseline", "column_effects")
@@ -291,9 +282,11 @@ class Predictor:
         X = self.schema.encode(batch, match)
         return self._held(X) if self.schema.latest else X
 
-    def _row_to_answer(self, row: Mapping[Any, Any]) -> Floats | None:
-        X = self.schema.encode_row(row) if self.counts else None
-        return self._held(X) if self.schema.latest and X is not None else X
+    def _row_to_answer(self, row: Mapping[Any, Any]) -> Floats:
+        if (X := self.schema.encode_row(row) if self.counts else None) is None:
+            batch = Batch.from_row(row, any_keys=True)
+            X = self.schema.encode(batch, self._match_to_predict(batch, True))
+        return self._held(X) if self.schema.latest else X
 
     def _held(self, X: Floats) -> Floats:
         """The next row is answered as it is learned. Any other may lie far past the last date."""
@@ -313,12 +306,34 @@ class Predictor:
             refuse_absent(match, batch)
         return match
 
-    def _ask(self, name: str, batch: Batch, allow_absent: bool, *arguments: Any) -> NDArray[Any]:
+    def _pieces(self, batch: Batch, match: Match) -> Iterator[Floats]:
+        """The learner's matrix, so few rows at a time that a score for each class fits memory."""
+        step = BLOCK_CELLS // len(self.counts)
+        for block in batch.blocks():
+            X = self._to_answer(block, match)
+            yield from (X[start : start + step] for start in range(0, max(len(X), 1), step))
+
+    def _ask(
+        self,
+        name: str,
+        batch: Batch,
+        allow_absent: bool,
+        finish: Callable[[NDArray[Any]], NDArray[Any]] | None = None,
+        *arguments: Any,
+    ) -> NDArray[Any]:
+        """The learner's answers. `finish` is applied to each piece, and only its result is kept."""
         match, ask = self._match_to_predict(batch, allow_absent), self._ability(name)
-        if not batch.sparse:
-            answers: NDArray[Any] = ask(self._to_answer(batch, match), *arguments)
-            return answers
-        return np.concatenate([ask(self._to_answer(b, match), *arguments) for b in batch.blocks()])
+        finish = finish or np.asarray
+        if not batch.sparse and len(batch) * len(self.counts) <= BLOCK_CELLS:
+            return finish(ask(self._to_answer(batch, match), *arguments))
+        done = 0
+        for X in self._pieces(batch, match):
+            part = finish(ask(X, *arguments))
+            if not done:
+                answers = np.empty((len(batch), *part.shape[1:]), part.dtype)
+            answers[done : done + len(X)] = part
+            done += len(X)
+        return answers
 
 
 def _checked(coverage: float) -> float:

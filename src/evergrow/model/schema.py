@@ -2,17 +2,17 @@
 
 import math
 import struct
-from collections.abc import Container, Mapping, Sequence
-from copy import copy
+from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import numpy as np
 
 from evergrow.arrays import Bools, Floats, Ints
 from evergrow.errors import InputError, LimitError
-from evergrow.model.batch import Batch
+from evergrow.model.batch import FLOAT, Batch
 from evergrow.model.cells import shown
 from evergrow.model.columns.categories import Categories, size_of
 from evergrow.model.columns.cycles import N_CYCLES, cycles_of
@@ -55,7 +55,6 @@ class Schema:
 
     def __post_init__(self) -> None:
         self._positions = dict(zip(self.names, range(len(self.names)), strict=True))
-        self._plain = bool(self.names) and not (self.categories or self.undecided or self.times)
         self.width = len(self.names) + N_CYCLES * len(self.cycles)  # of the learner's matrix
         self.category_bytes = sum(known.n_bytes for known in self.categories.values())
         self.n_bytes = (
@@ -143,12 +142,17 @@ class Schema:
 
     def having_learned(self, X: Floats) -> "Schema":
         """With the latest dates among rows of the learner's matrix."""
-        found = {j: float(np.fmax.reduce(X[:, self.slots[j]])) for j in self.cycles}
-        later = {j: date for j, date in found.items() if date > self.latest.get(j, -math.inf)}
+        later = {}
+        for j in self.cycles:
+            slot = self.slots.item(j)
+            date = X.item(slot) if len(X) == 1 else float(np.fmax.reduce(X[:, slot]))
+            if date > self.latest.get(j, -math.inf):
+                later[j] = date
         if not later:
             return self
-        schema = copy(self)  # rows in time order each bring one, and `replace` is slow
-        schema.latest = self.latest | later
+        # Rows in time order each bring one, and `replace` and `copy` are slow.
+        schema = object.__new__(Schema)
+        vars(schema).update(vars(self), latest=self.latest | later)
         return schema
 
     def encode(self, batch: Batch, match: Match) -> Floats:
@@ -173,21 +177,24 @@ class Schema:
 
         None for any other row, which `encode` then reads or refuses.
         """
-        if type(row) is not dict:
+        if type(row) is not dict or not row:
             return None
-        n = len(self.names)
         try:
-            cells: Any = list(map(row.get, self.names)) if self._plain and len(row) == n else [None]
-            if not (
-                PLAIN_NUMBERS.issuperset(map(type, cells)) and math.hypot(*cells) <= MAX_MAGNITUDE
-            ):
-                cells = self._familiar_cells(row)
+            if self._readers or not PLAIN_NUMBERS.issuperset(map(type, row.values())):
+                row = self._as_numbers(row)
+            if row is None or not _within_range(row.values()):
+                return None
         except (OverflowError, BadCellError):
             return None
-        if cells is None:
-            return None
-        X: Floats = np.ndarray((1, n), np.float64, struct.pack(f"{n}d", *cells))
-        return self.expand(X) if self.cycles else X
+        if tuple(row) != self.names:
+            row = self._blank | row
+            if len(row) > len(self.names):
+                return None
+        cells = list(row.values())
+        for j, start in self._dates_in_order:
+            cells[start:start] = cycles_of(row[self.names[j]])
+        packed = bytearray(struct.pack(f"{self.width}d", *cells))  # faster than `np.array`
+        return np.ndarray((1, self.width), FLOAT, packed)
 
     def expand(self, X: Floats) -> Floats:
         """The learner's matrix, from one with a number or code for each of the user's columns."""
@@ -226,26 +233,41 @@ class Schema:
             return self.times[j].show(cell)
         return self.categories[j][int(cell)] if j in self.categories else cell
 
-    def _familiar_cells(self, row: dict[Any, Any]) -> list[float] | None:
-        cells = [math.nan] * len(self.names)
-        positions, categories, times = self._positions, self.categories, self.times
-        for name, cell in row.items():
-            if (j := positions.get(name)) is None:
-                return None
-            if cell is None or (type(cell) is float and cell != cell):
+    @cached_property
+    def _blank(self) -> dict[str, float]:
+        return dict.fromkeys(self.names, math.nan)
+
+    @cached_property
+    def _dates_in_order(self) -> list[tuple[int, int]]:
+        return sorted(self.cycles.items(), key=itemgetter(1))
+
+    @cached_property
+    def _readers(self) -> list[tuple[str, Callable[[Any], float | None]]]:
+        """For each column but those of numbers, what reads a familiar cell."""
+        return [
+            *((self.names[j], known.code_of) for j, known in self.categories.items()),
+            *((self.names[j], times.read_settled) for j, times in self.times.items()),
+            *((self.names[j], _unread) for j in self.undecided),
+        ]
+
+    def _as_numbers(self, row: dict[Any, Any]) -> dict[Any, Any] | None:
+        """A copy with each cell's number or code, or None if a cell needs a closer look."""
+        row = row.copy()
+        for name, read in self._readers:
+            if (cell := row.get(name)) is None or (type(cell) is float and cell != cell):
                 continue
-            if j in categories:
-                cell = categories[j].code_of(cell)
-            elif j in times:
-                cell = times[j].read_settled(cell)
-            elif j in self.undecided:
+            if (number := read(cell)) is None:
                 return None
-            elif type(cell) is str:
-                cell = read_number(cell)
-            if type(cell) not in PLAIN_NUMBERS or abs(float(cell)) > MAX_MAGNITUDE:
-                return None
-            cells[j] = cell
-        return cells if row else None
+            row[name] = number
+        if not PLAIN_NUMBERS.issuperset(map(type, row.values())):
+            for name, cell in row.items():
+                if cell is None:
+                    row[name] = math.nan
+                elif type(cell) is str:
+                    row[name] = read_number(cell)
+                elif type(cell) not in PLAIN_NUMBERS:
+                    return None
+        return row
 
     def _recode(self, X: Floats, batch: Batch, match: Match) -> None:
         unread = {*batch.categories, *batch.times}
@@ -268,6 +290,15 @@ class Schema:
             return code
         no_room = known.capped or size_of(value) > self.budget - self.category_bytes
         return math.nan if no_room or is_marker(value, NO_TEXT) else len(known)
+
+
+def _within_range(cells: Collection[float]) -> bool:
+    """The first test is the quicker, but NaN fails it."""
+    return math.hypot(*cells) <= MAX_MAGNITUDE or max(0, *map(math.fabs, cells)) <= MAX_MAGNITUDE
+
+
+def _unread(cell: Any) -> None:
+    """A value in an undecided column is something new."""
 
 
 def renamed(schema: Schema, mapping: Mapping[str, str]) -> Schema:

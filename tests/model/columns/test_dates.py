@@ -28,7 +28,8 @@ def test_a_date_past_the_last_counts_as_the_last():
     # 400 years are whole weeks and whole years, so only the elapsed time differs.
     far, further = ([{"seen": f"{year}-05-01", "dose": 0.0}] for year in (2050, 2450))
     assert np.allclose(model.predict_proba(far), model.predict_proba(further), atol=1e-6)
-    assert np.allclose(model.model_.row_probabilities(further[0]), model.predict_proba(far))
+    chances = model.model_.row_probabilities(further[0])
+    assert np.allclose(list(chances.values()), model.predict_proba(far))
 
 
 def test_answers_speak_of_the_users_column(fitted):

@@ -23,9 +23,15 @@ SETTLED = 0.05  # a Newton step that promises less than this share of the gain s
 
 def softmax(scores: Floats) -> Floats:
     """For scores of shape (rows, classes)."""
-    chances: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))
+    if len(scores) == 1:
+        chances: Floats = np.exp(scores - scores.item(scores.argmax()))
+        chances /= np.add.reduce(chances, None)
+        return chances
+    # NumPy is slow along short rows. So few classes are added up in the same order either way.
+    scores = np.asfortranarray(scores) if scores.shape[1] < 8 else scores
+    chances = np.exp(scores - scores.max(axis=1, keepdims=True))
     chances /= chances.sum(axis=1, keepdims=True)
-    return chances
+    return np.ascontiguousarray(chances)
 
 
 def _newton_step(gradient: Floats, hessian: Floats, least: Floats) -> Floats:

@@ -55,7 +55,9 @@ class Categories:
     def code_of(self, cell: Any) -> int | None:
         """The code of text that is spelled exactly as a category, quickly."""
         code = self._codes.get(cell) if type(cell) is str else None
-        return code if code is not None and self._has(code) else None
+        if code is None or (code < self._known and not self._refills):
+            return code
+        return code if self._has(code) else None
 
     def find(self, value: Any) -> int | None:
         code = self._codes.get(text := _key(value))

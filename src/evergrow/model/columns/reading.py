@@ -3,7 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from evergrow.arrays import Floats
 from evergrow.errors import InputError
@@ -11,10 +14,12 @@ from evergrow.model.batch import Batch
 from evergrow.model.cells import factorise, first_rows, shown
 from evergrow.model.columns.categories import Categories
 from evergrow.model.columns.numbers import BadCellError, read_number
+from evergrow.model.columns.stamps import read_many
 from evergrow.model.columns.times import Times, UnknownOrderError, guess_order
-from evergrow.model.inputs import as_codes, look_up
+from evergrow.model.inputs import TEXT, as_codes, look_up
 
 ADVICE = "mend or empty such cells, or if the column holds categories give it a categorical dtype"
+MANY_TIMES = 200  # different texts, from which they are read faster all at once
 
 
 def cells_of(batch: Batch, at: int) -> tuple[Sequence[Any], Floats]:
@@ -37,10 +42,10 @@ def converted(values: Sequence[Any], indices: Floats, read: Callable[[Any], floa
     """The column with each value read once. Values that no row has are not read."""
     if len(indices) == 1:
         return read(values[int(index)]) if (index := indices.item()) >= 0 else math.nan
-    table = [math.nan] * len(values)
-    for index, _ in first_cells(values, indices):
-        table[index] = read(values[index])
-    return look_up(table, indices)
+    codes, table = as_codes(indices), np.full(len(values) + 1, np.nan)
+    present = first_rows(codes, len(values))[0]
+    table[present] = [read(values[index]) for index in present.tolist()]
+    return table.take(codes)
 
 
 def as_numbers(batch: Batch, at: int, name: str) -> Any:
@@ -53,7 +58,14 @@ def as_times(batch: Batch, at: int, name: str, saved: Times) -> Any:
         return batch.values[:, at]
     refuse_times(batch, at, name, f"{saved.kind}s")
     times = replace(saved, order=batch.date_order or saved.order or order_in(batch, at))
-    return _parsed(batch, at, name, f"{saved.kind}s", times.read)
+    parse = partial(_parsed, at=at, name=name, held=f"{saved.kind}s", read=times.read)
+    texts = batch.categories.get(at, ())
+    if not (MANY_TIMES <= len(texts) <= len(batch) and TEXT.issuperset(map(type, texts))):
+        return parse(batch)
+    seconds = look_up(read_many(times, texts), batch.values[:, at])
+    doubtful = np.isnan(seconds)
+    seconds[doubtful] = parse(batch.take(doubtful))
+    return seconds
 
 
 def as_categories(
