@@ -215,7 +215,7 @@ def as_indices(column: NDArray[Any], name: str) -> tuple[Floats, list[Any]]:
 
 def look_up(table: Sequence[float] | Floats, indices: Floats) -> Floats:
     """The table's entry for each index; a missing index stays missing."""
-    return np.append(table, np.nan)[as_codes(indices)]
+    return np.concatenate((table, (np.nan,))).take(as_codes(indices))
 
 
 def as_codes(indices: Floats) -> NDArray[np.int64]:

@@ -20,7 +20,7 @@ from evergrow.model.columns.missing import NO_TEXT, is_marker
 from evergrow.model.columns.numbers import BadCellError, read_number
 from evergrow.model.columns.reading import as_categories, as_numbers, as_times, converted
 from evergrow.model.columns.times import DATE, Times
-from evergrow.model.inputs import PLAIN_NUMBERS
+from evergrow.model.inputs import PLAIN_NUMBERS, look_up
 from evergrow.model.limits import MAX_CATEGORY_BYTES, MAX_COLUMNS, MAX_MAGNITUDE, within_range
 from evergrow.model.matching import SAME, Match, match_names, match_position
 
@@ -273,8 +273,11 @@ class Schema:
         unread = {*batch.categories, *batch.times}
         for j, known in self.categories.items():
             if (at := match.position(j)) >= 0:
-                cells = as_categories(batch, at, self.names[j], known)
-                X[:, j] = converted(*cells, partial(self._code, known))
+                values, indices = as_categories(batch, at, self.names[j], known)
+                if len(values) < len(X):  # quicker than finding out which of them the rows have
+                    X[:, j] = look_up([self._code(known, value) for value in values], indices)
+                else:
+                    X[:, j] = converted(values, indices, partial(self._code, known))
                 unread.discard(at)
         for j, times in self.times.items():
             if (at := match.position(j)) >= 0:

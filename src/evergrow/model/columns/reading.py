@@ -42,10 +42,10 @@ def converted(values: Sequence[Any], indices: Floats, read: Callable[[Any], floa
     """The column with each value read once. Values that no row has are not read."""
     if len(indices) == 1:
         return read(values[int(index)]) if (index := indices.item()) >= 0 else math.nan
-    codes, table = as_codes(indices), np.full(len(values) + 1, np.nan)
-    present = first_rows(codes, len(values))[0]
-    table[present] = [read(values[index]) for index in present.tolist()]
-    return table.take(codes)
+    table = [math.nan] * len(values)
+    for index, _ in first_cells(values, indices):
+        table[index] = read(values[index])
+    return look_up(table, indices)
 
 
 def as_numbers(batch: Batch, at: int, name: str) -> Any:
