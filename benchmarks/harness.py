@@ -99,11 +99,11 @@ class Finished(NamedTuple):
     notes: str
 
 
-def command(*words, stdin="", **variables):
+def command(*words, **variables):
     """Run a command to its end: wall time, peak memory and what it wrote to standard error."""
     done = subprocess.run(
         [sys.executable, "-c", LAUNCHER, *map(str, words)],
-        input=stdin,
+        stdin=subprocess.DEVNULL,
         env=os.environ | variables,
         capture_output=True,
         text=True,

@@ -17,7 +17,7 @@ CONTENDERS = {
     PBL: PBLMcRBFNClassifier,
     "ELM": ELMClassifier,
     "OS-ELM": OSELMClassifier,
-    BEST_SVC: lambda: peers.best_svc("letter"),
+    BEST_SVC: lambda: peers.letter_svc(),
     "SVC, defaults": lambda: make_pipeline(StandardScaler(), SVC()),
 }
 

@@ -65,10 +65,9 @@ def widely_searched_svc(X, y):
     return make_pipeline(encoder, chosen).fit(X, y)  # again, with the labels in place of codes
 
 
-def best_svc(name):
-    """One SVC, with the settings that the search picks on all the training rows."""
-    C, gamma = {"letter": (10, 3 / 16), "magic": (100, 0.3 / 10)}[name]
-    return make_pipeline(StandardScaler(), SVC(C=C, gamma=gamma))
+def letter_svc():
+    """One SVC, with the settings that the search picks on all of letter's training rows."""
+    return make_pipeline(StandardScaler(), SVC(C=10, gamma=3 / 16))
 
 
 def lightgbm(options, regression=False):

@@ -137,7 +137,8 @@ def as_dicts(X):
 
 def filled_dicts(frame):
     """Without the missing cells."""
-    return [cells.dropna().to_dict() for _, cells in frame.iterrows()]
+    rows = frame.to_dict("records")
+    return [{name: cell for name, cell in row.items() if cell == cell} for row in rows]
 
 
 def as_frame(X, y=None):

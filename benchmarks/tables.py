@@ -97,7 +97,7 @@ def letter(options):
     capped = GrowingRBFClassifier(units="gaussians", max_neurons=550)
     alone = trial('evergrow, units="gaussians"', full, units_in)[0]
     fewer = trial('evergrow, units="gaussians", max_neurons=550', capped, units_in)[0]
-    svc = trial("SVC, best settings", peers.best_svc("letter"), lambda svc: len(svc[-1].support_))
+    svc = trial("SVC, best settings", peers.letter_svc(), lambda svc: len(svc[-1].support_))
     trial("LightGBM", peers.lightgbm(options), lambda model: model.booster_.num_trees())
     targets(
         ("At least 97.3%", ours, svc[0], ours >= 97.3),

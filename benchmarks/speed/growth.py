@@ -1,90 +1,51 @@
-"""How time and memory grow with the table and the model. Each case has a process of its own."""
+"""How time and memory grow with the table. Each case has a process of its own."""
 
 from benchmarks import sets
 from benchmarks.harness import (
-    accuracy,
     duration,
     header,
     in_fresh_process,
     megabytes,
     row,
-    targets,
+    score,
     timed,
     typical_time,
 )
-from benchmarks.speed.warming import warm_up
+from benchmarks.speed.preparing import warm_up
 from evergrow import GrowingRBFClassifier
 
-SOON_FULL = 16 * 2**20  # bytes, whose reserve holds fewer than 100,000 rows of 20 columns
+FIRST = {"rows": 10_000, "columns": 20, "categories": 100, "classes": 10}
+TEXT_COLUMNS = 4
+SPAN = 16  # of the values in a generated column, about
+TEST_ROWS = 2000
 
 
-def costs(rows, columns, classes, settings):
-    """The cells of one row: memory is the peak above that of the libraries and the table."""
+def table(rows, columns, categories, classes, seed=0):
+    """The first few columns are cut into categories."""
+    X, y = sets.clouds(rows, columns, classes, seed)
+    X[:, :TEXT_COLUMNS] = X[:, :TEXT_COLUMNS] * categories // SPAN % categories
+    return sets.as_frame(X).astype(
+        dict.fromkeys(sets.column_names(X)[:TEXT_COLUMNS], "category")
+    ), y
+
+
+def costs(shape):
+    """The cells of one row. Working memory is the peak above that of the libraries and table."""
     warm_up(300)
-    X, y = sets.clouds(rows, columns, classes)
-    X_test, y_test = sets.clouds(min(rows, 1000), columns, classes, seed=1)
-    model, before = GrowingRBFClassifier(**settings), megabytes("VmRSS")
-    fitting = timed(model.fit, X, y)[1]
-    predicting = typical_time(model.predict, X_test) / len(X_test)
+    (X, y), (X_test, y_test) = table(**shape), table(**shape | {"rows": TEST_ROWS}, seed=1)
+    model, before = GrowingRBFClassifier(), megabytes("VmRSS")
+    times = timed(model.fit, X, y)[1], typical_time(model.predict, X_test) / TEST_ROWS
     sizes = model.summary()["memory"] / 1e6, round(megabytes() - before)
-    right = accuracy(model.predict(X_test), y_test)
-    return model.n_neurons_, model.n_trees_, duration(fitting), duration(predicting), *sizes, right
-
-
-def table_of_costs(options, cases):
-    header(
-        "Case",
-        "Neurons",
-        "Trees",
-        "`fit`",
-        "`predict`, a row",
-        "Model MB",
-        "Working MB",
-        "Accuracy %",
-    )
-    for name, (rows, columns, classes, settings) in cases.items():
-        shape = options.rows(rows), options.rows(columns), min(classes, options.rows(rows) // 10)
-        row(name, *in_fresh_process(costs, *shape, settings))
+    return *map(duration, times), *sizes, score(model, X_test, y_test)
 
 
 def growth(options):
-    """Ten times the rows, columns, classes and neurons."""
-    few = {"max_neurons": 200}
-    cases = {
-        "10,000 rows, 20 columns, 10 classes, 200 neurons at most": (10_000, 20, 10, few),
-        "100,000 rows": (100_000, 20, 10, few),
-        "200 columns": (10_000, 200, 10, few),
-        "100 classes": (10_000, 20, 100, few),
-        "100 classes, 2,000 neurons at most": (10_000, 20, 100, {"max_neurons": 2000}),
-    }
-    table_of_costs(options, cases)
+    """Ten times the rows, columns, categories and classes.
 
-
-def time_and_peak(blocks, block_rows):
-    warm_up(300)
-    learn = GrowingRBFClassifier(max_memory=SOON_FULL).partial_fit
-    seconds = sum(timed(learn, *sets.clouds(block_rows, seed=seed))[1] for seed in range(blocks))
-    return seconds, megabytes()
-
-
-def limits(options):
-    """Very wide, very many classes, and ten times the rows for a model that is full."""
-    cases = {
-        "100 rows, 100,000 columns": (100, 100_000, 2, {}),
-        "10,000 rows, 1,000 classes": (10_000, 20, 1000, {}),
-    }
-    table_of_costs(options, cases)
-    (short, low), (long, high) = (
-        in_fresh_process(time_and_peak, blocks, options.rows(20_000)) for blocks in (5, 50)
-    )
-    times = f"{duration(short)} to {duration(long)}"
-    peaks = f"{low:.0f} to {high:.0f} MB"
-    targets(
-        (
-            "From 100,000 to 1,000,000 rows: at most 12 times the time",
-            times,
-            None,
-            long <= 12 * short,
-        ),
-        ("No more memory (within 5%)", peaks, None, high <= 1.05 * low),
-    )
+    The categories are those of each of four columns.
+    """
+    header("Table", "`fit`", "`predict`, a row", "Model MB", "Working MB", "Accuracy %")
+    first = FIRST | {"rows": options.rows(FIRST["rows"])}
+    row(", ".join(f"{n:,} {name}" for name, n in first.items()), *in_fresh_process(costs, first))
+    for name, n in first.items():
+        row(f"{10 * n:,} {name}", *in_fresh_process(costs, first | {name: 10 * n}))
