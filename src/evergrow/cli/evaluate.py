@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from evergrow.cli.learning import Watched, note_weights, print_notes, skipped_facts, with_reasons
-from evergrow.cli.method import Method, method_options_without_delay
+from evergrow.cli.method import Method, method_options_without_delay, task_option
 from evergrow.cli.options import allow_absent_option, json_option, label_case_option
 from evergrow.cli.paths import TABLE, is_table
 from evergrow.cli.printing import listing, note, print_json, progress
@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     metavar="ROWS",
     help="With --test-then-train, hold each label back for this many rows.",
 )
+@task_option
 @method_options_without_delay
 @allow_absent_option
 @weight_option

@@ -11,7 +11,7 @@ import click
 
 from evergrow.cli.asking import question_options
 from evergrow.cli.learning import turn_to_write
-from evergrow.cli.method import Method, method_options
+from evergrow.cli.method import Method, method_options, task_option
 from evergrow.cli.options import Command, Decorator, label_case_option, with_options
 from evergrow.cli.paths import check_output
 from evergrow.cli.printing import note
@@ -167,6 +167,7 @@ def live_options(checkpoint_seconds: int) -> Decorator:
             "--checkpoint-rows", type=click.IntRange(1), help="Also save after this many rows."
         ),
         question_options,
+        task_option,
         method_options,
         label_case_option,
     ]

@@ -116,11 +116,6 @@ OPTIONS = [
         help=f"How to learn.  [default: {DEFAULT_METHOD}]",
     ),
     click.option(
-        "--task",
-        type=click.Choice(TASKS, case_sensitive=False),
-        help="Whether the target is a class or a number.  [default: detected]",
-    ),
-    click.option(
         "--units",
         type=click.Choice(UNITS, case_sensitive=False),
         help="What the default method may grow.  [default: auto]",
@@ -144,6 +139,11 @@ OPTIONS = [
         help="Any other setting of the method; inspect lists a model's.",
     ),
 ]
+task_option = click.option(
+    "--task",
+    type=click.Choice(TASKS, case_sensitive=False),
+    help="Whether the target is a class or a number.  [default: detected]",
+)
 label_delay_option = click.option(
     "--label-delay",
     type=click.IntRange(0),

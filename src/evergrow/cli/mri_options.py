@@ -130,7 +130,7 @@ class SubjectTable:
     def prepare(self, classifier: "Model") -> "Model":
         """The classifier, set to read this table's labels."""
         if classifier.regression:
-            raise click.UsageError("The mri commands only classify; drop --task regress.")
+            raise click.UsageError("The mri commands only classify.")
         classifier.label_case = self.label_case
         return classifier
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from evergrow.cli.learning import Watched, model_facts, source_name, turn_to_write
-from evergrow.cli.method import Method, method_options
+from evergrow.cli.method import Method, method_options, task_option
 from evergrow.cli.options import json_option, label_case_option, predict_only_option
 from evergrow.cli.paths import OUTPUT, TABLE, check_output, spare_tables
 from evergrow.cli.printing import note, print_facts, print_json, progress
@@ -16,6 +16,7 @@ from evergrow.cli.reading import Reading, reading_options, weight_option
 @click.command("train")
 @click.argument("data", type=TABLE, nargs=-1, required=True)
 @click.option("-o", "--output", type=OUTPUT, required=True, help="The model file to write.")
+@task_option
 @method_options
 @predict_only_option
 @click.option(
