@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import joblib
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -14,7 +15,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import evergrow
 from evergrow import GrowingRBFClassifier
-from evergrow.errors import InputError
+from evergrow.errors import InputError, LimitError
 from tests.model.support import blobs, patients, state
 
 FRAME, Y = patients()
@@ -127,3 +128,12 @@ def test_settling_solves_for_the_rows_learned_since_the_last_projection():
     assert model.settle() is model
     assert schedule.fitted_counts.sum() == len(Y)
     assert model.partial_fit(FRAME, Y).score(FRAME, Y) > 0.95
+
+
+def test_a_wide_table_of_zeros_that_would_crowd_out_its_rows_is_refused():
+    X = csr_array(1.0 * (np.random.default_rng(0).random((400, 1000)) < 0.005))
+    y = np.arange(400) % 2
+    with pytest.raises(LimitError, match=r"1,000 columns are 0.*only 262 fit"):
+        GrowingRBFClassifier(max_memory=2**22).fit(X, y)
+    assert GrowingRBFClassifier(max_memory=2**23).fit(X, y).summary()["rows_used"] == 400
+    assert GrowingRBFClassifier(max_memory=2**22).fit(X.toarray() + 1, y).n_features_in_ == 1000

@@ -5,6 +5,7 @@ import numpy as np
 from evergrow.arrays import Floats
 
 MAX_COLUMNS = 1_000_000
+LEAST_FILLED = 0.01  # the share of cells that are not 0, in a table too wide for its memory
 MAX_CLASSES = 10_000
 MAX_LABEL_LENGTH = 1_000
 MAX_SIMILAR_ROWS = 100  # in one row's answer

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from evergrow.arrays import Floats
-from evergrow.errors import InputError
+from evergrow.errors import InputError, LimitError
 from evergrow.learners.base import Labels
 from evergrow.learners.copies import row_hashes, with_labels
 from evergrow.model.batch import Batch
 from evergrow.model.lesson import Lesson
+from evergrow.model.limits import LEAST_FILLED
 from evergrow.model.room import Uses
 from evergrow.model.row_weights import nothing_labelled
 from evergrow.model.schema import Schema
@@ -32,6 +33,7 @@ class Table:
     def __init__(self, model: "Model", batches: Iterable[Batch], settled: bool) -> None:
         self.model, self.batches, self.settled = model, batches, settled
         self.n_read, self.weighted, self.digest = 0, False, np.zeros(1, np.int64)
+        self.cells = self.filled = 0
         # The learner must know the columns before it starts.
         reading = self._read()
         first = next(reading, None)
@@ -59,7 +61,20 @@ class Table:
                 model.schema = model.schema.having_learned(X)
                 if first:
                     self.digest += with_labels(row_hashes(X), y).sum()
+                    self._check_proportion(X)
                 yield X, y, weights
+
+    def _check_proportion(self, X: Floats) -> None:
+        """Rows are kept dense, so zeros could crowd out most of a small file's rows."""
+        room, columns = getattr(self.model.settings, "max_memory", np.inf) / 2, X.shape[1]
+        if X.itemsize * columns**2 > room:  # fewer rows fit than there are columns
+            self.cells, self.filled = self.cells + X.size, self.filled + int(np.count_nonzero(X))
+            if X.itemsize * self.cells > room and self.filled < LEAST_FILLED * self.cells:
+                raise LimitError(
+                    f"over {1 - LEAST_FILLED:.0%} of the cells in these {columns:,} columns are 0, "
+                    f"but rows are kept whole and only {int(room / X.itemsize / columns):,} fit in "
+                    "max_memory; use fewer columns, as with TruncatedSVD, or raise max_memory"
+                )
 
 
 def surveyed(empty: "Model", batches: Iterable[Batch]) -> Schema:
