@@ -28,6 +28,7 @@ def test_every_question_is_answered(trained):
 
 
 def test_it_abstains_where_it_is_unsure(trained):
+    trained.ok("train trees.csv -o m.evg --units gaussians")  # trees would make a step
     trained.write("line.csv", [{"height": step / 50, "width": 0} for step in range(300)])
     rows = trained.rows("predict m.evg line.csv --abstain 0.7")
     assert {row["prediction"] for row in rows} == {"ash", "", "birch"}
@@ -84,6 +85,7 @@ def test_training_rows_are_shown_only_on_request(trained):
 
 @pytest.mark.parametrize(("option", "positive"), [("", "birch"), ("--positive ash", "ash")])
 def test_a_threshold_decides_the_prediction_and_what_is_explained(trained, option, positive):
+    trained.ok("train trees.csv -o m.evg --units gaussians")  # trees would make a step
     trained.write("line.csv", [{"height": step / 50, "width": 0} for step in range(300)])
     rows = trained.rows(
         f"predict m.evg line.csv --threshold 0.1 --probabilities --explain {option}"

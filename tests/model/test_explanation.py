@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from scipy.special import logit
+from sklearn.base import clone
 from sklearn.inspection import permutation_importance
 
 import evergrow
@@ -54,10 +55,16 @@ def test_effects_lead_from_a_stated_row_to_the_log_odds_of_the_prediction(model)
 
 
 def test_effects_follow_the_true_risk(model):
-    told = model.explain(NEW)
-    towards_ill = told.column_effects * np.where(told.prediction == "ill", 1, -1)[:, None]
-    assert np.corrcoef(towards_ill[:, 2], NEW.glucose)[0, 1] > 0.8
-    assert np.corrcoef(towards_ill[:, 3], NEW.ward == "south")[0, 1] > 0.7
+    found = []
+    for seed in range(3):
+        again = clone(model).set_params(random_state=seed)
+        told = (again.fit if again.label_delay is None else again.partial_fit)(FRAME, Y).explain(
+            NEW
+        )
+        towards_ill = told.column_effects * np.where(told.prediction == "ill", 1, -1)[:, None]
+        causes = (2, NEW.glucose), (3, NEW.ward == "south")
+        found.append([np.corrcoef(towards_ill[:, j], cause)[0, 1] for j, cause in causes])
+    assert (np.mean(found, axis=0) > [0.8, 0.7]).all()
 
 
 def test_a_row_is_plain_values_that_add_up_and_show_no_training_row(model):

@@ -36,14 +36,17 @@ def source_digest(path: Path) -> str:
 @overload
 def kernel(function: F, /) -> F: ...
 @overload
-def kernel(*, inline: bool = False, reorder: bool = True) -> Callable[[F], F]: ...
 def kernel(
-    function: F | None = None, /, *, inline: bool = False, reorder: bool = True
+    *, inline: bool = False, inner: bool = False, reorder: bool = True
+) -> Callable[[F], F]: ...
+def kernel(
+    function: F | None = None, /, *, inline: bool = False, inner: bool = False, reorder: bool = True
 ) -> F | Callable[[F], F]:
     """Compile a function on first use and cache it on disk.
 
-    `inline` merges a small helper into its callers. `reorder=False` keeps the arithmetic in
-    the order written, for results that must not depend on where a row falls in its batch.
+    `inline` merges a small helper into its callers. Only kernels may call an `inner` one: it gets
+    no wrapper for Python, which is slow to compile for tuples of arrays. `reorder=False` keeps the
+    arithmetic in the order written, for results that must not depend on a row's place in its batch.
     """
 
     def compile_lazily(function: F) -> F:
@@ -54,6 +57,8 @@ def kernel(
             error_model="numpy",
             fastmath=FAST_MATH if reorder else False,
             forceinline=inline,
+            no_cfunc_wrapper=True,
+            no_cpython_wrapper=inner,
         )(function)
         with suppress(RuntimeError):  # no writable cache folder
             compiled._cache = KernelCache(function)

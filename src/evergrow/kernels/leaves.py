@@ -58,7 +58,7 @@ def fill_features(X: Floats, first: int, rows: int, features: Features, out: Flo
                     out[j, i] = x if x == x else fill
 
 
-@kernel(reorder=False)
+@kernel(inner=True, reorder=False)
 def find_leaves(X: Floats, first: int, rows: int, trees: Trees) -> Any:
     """For up to sixteen rows, where each leaf begins in `leaves`: int32 of shape (trees, 16)."""
     questions, thresholds = trees.questions, trees.thresholds
@@ -73,7 +73,7 @@ def find_leaves(X: Floats, first: int, rows: int, trees: Trees) -> Any:
     return places
 
 
-@kernel(inline=True, reorder=False)
+@kernel(inline=True, inner=True, reorder=False)
 def add_leaves(places: Any, row: int, trees: Trees, out: Singles, at: int) -> None:
     """Add a row's leaves to `out` from `at` on, and anything to the three numbers after them."""
     leaves, classes = trees.leaves, trees.leaves.shape[2]

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from numba import typeof
+from numba.extending import overload
 from numba.typed import List
 
 from evergrow.kernels.jit import kernel, without_dispatch
@@ -15,10 +17,17 @@ Item = Stream | tuple[Any, ...]
 # Made by kernels, a list's code is cached; made in Python, each process would compile it.
 @kernel
 def _empty_like(item: Item) -> Any:
-    items = List()
-    items.append(item)
-    items.pop()
-    return items
+    return _list_for(item)
+
+
+def _list_for(item: Item) -> Any:
+    return List.empty_list(typeof(item))
+
+
+@overload(_list_for, strict=False)  # type: ignore[untyped-decorator]
+def _compiled_list_for(item: Any) -> Any:
+    kind = item  # here, its type
+    return lambda item: List.empty_list(kind)
 
 
 @kernel

@@ -86,7 +86,7 @@ def adjust_gains(
     step_gains(weight, mixer, work)
 
 
-@kernel(reorder=False)
+@kernel(inner=True, reorder=False)
 def judge_number(
     outputs: Singles,
     i: int,
@@ -135,7 +135,7 @@ def add_square(curvature: Floats, kept: float, share: float, vector: Floats) -> 
             curvature[a, b] = kept * curvature[a, b] + part * vector[b]
 
 
-@kernel(inline=True, reorder=False)
+@kernel(inline=True, inner=True, reorder=False)
 def step_gains(weight: float, mixer: Mixer, work: Floats) -> None:
     """Along the slopes in `work`, keeping the gains from going negative."""
     gains, curvature = mixer.gains, mixer.curvature

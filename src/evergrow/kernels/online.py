@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evergrow.arrays import Floats, Ints, Singles
+from evergrow.arrays import Bools, Floats, Ints, Singles
 from evergrow.kernels import watching
-from evergrow.kernels.jit import kernel
+from evergrow.kernels.jit import as_variable, kernel
 from evergrow.kernels.mixing import (
     Mixer,
     Mixing,
@@ -100,7 +100,15 @@ class Stream(NamedTuple):
     due: int  # the row count at which to stop
 
 
-@kernel(reorder=False)
+class Block(NamedTuple):
+    truth: Truth
+    weights: Singles  # (2, rows): for the slow layers, and for the fast ones
+    news: Floats
+    young: Bools  # whether each row's class is
+    known: Bools
+
+
+@kernel(inner=True, reorder=False)
 def truth_of(y: Ints, targets: Floats, first: int, weights: Singles, numbers: Numbers) -> Truth:
     """For the block that has these weights. A wild target's become 0."""
     end = first + weights.shape[1]
@@ -111,14 +119,11 @@ def truth_of(y: Ints, targets: Floats, first: int, weights: Singles, numbers: Nu
     return Truth(y[first:end], values, np.exp(float(numbers.spread.prior[0])))
 
 
-@kernel(reorder=False)
+@kernel(inner=True, reorder=False)
 def answer_and_step(
     X: Floats, first: int, truth: Truth, weights: Singles, layers: Layers, steppers: Steppers
 ) -> tuple[Singles, Singles, Ints]:
-    """A block's outputs before each row's step, its base scores, and what the steps did.
-
-    `weights` is (2, rows): for the slow layers, and for the fast ones.
-    """
+    """A block's outputs before each row's step, its base scores, and what the steps did."""
     rows, prior = weights.shape[1], layers.prior
     outputs, actions = new_outputs(rows, prior), np.zeros(rows, np.int64)
     add_outputs(X, first, layers.gaussians, layers.forests, FITTED_SLOTS.copy(), outputs)
@@ -156,7 +161,7 @@ def replay_rows(
         answer_and_step(X, first, truth, weights, layers, steppers)
 
 
-@kernel(reorder=False)
+@kernel(inner=True, reorder=False)
 def judge(
     outputs: Singles,
     i: int,
@@ -179,19 +184,12 @@ def judge(
     adjust_gains(outputs, i, truth.y[i], chances, weight, mixer, work)
 
 
-@kernel(reorder=False)
-def learn_block(
-    X: Floats,
-    first: int,
-    rows: int,
-    y: Ints,
-    targets: Floats,
-    given: Floats,
-    stream: Stream,
-    answers: Floats,
-) -> None:
+@kernel(inner=True, reorder=False)
+def admit(
+    X: Floats, first: int, rows: int, y: Ints, targets: Floats, given: Floats, stream: Stream
+) -> Block:
+    """Copy a block to the reserve's free places, and weigh its rows."""
     store, counts, patience = stream.store, stream.tallies.counts, stream.patience
-    prior, mixing = stream.layers.prior, stream.mixing
     weights, news = np.empty((2, rows), np.float32), np.empty(rows)
     young, known = np.empty(rows, np.bool_), np.empty(rows, np.bool_)
     for i in range(rows):
@@ -209,30 +207,43 @@ def learn_block(
         young[i] = stream.runs.class_counts[label] > 2 * patience.fitted_counts[label]
         weights[1, i] = min(weight, HEAVIEST)
         weights[0, i] = weights[1, i] * news[i]
+    return Block(truth_of(y, targets, first, weights, stream.numbers), weights, news, young, known)
 
-    scale, spread = stream.numbers
-    truth = truth_of(y, targets, first, weights, stream.numbers)
-    outputs, base, actions = answer_and_step(
-        X, first, truth, weights, stream.layers, stream.steppers
+
+@kernel(inner=True, reorder=False)
+def all_outputs(X: Floats, first: int, rows: int, layers: Layers) -> Singles:
+    outputs = new_outputs(rows, layers.prior)
+    add_outputs(X, first, layers.gaussians, layers.forests, np.ones(SLOTS), outputs)
+    return outputs
+
+
+@kernel(inner=True, reorder=False)
+def review(
+    block: Block,
+    stepped: tuple[Singles, Singles, Ints],
+    spreads: Singles,
+    witnessed: Singles,
+    stream: Stream,
+    answers: Floats,
+) -> None:
+    """Row by row: give the answer, judge the gains by it, watch for a change, and count the row."""
+    (truth, weights, news, young, known), (outputs, base, actions) = block, stepped
+    store, counts, patience = stream.store, stream.tallies.counts, stream.patience
+    prior, mixing, scale, targets = (
+        stream.layers.prior,
+        stream.mixing,
+        stream.numbers.scale,
+        truth.targets,
     )
-    spreads = outputs
-    if len(targets):
-        spreads = new_outputs(rows, spread.prior)
-        add_outputs(X, first, spread.gaussians, spread.forests, np.ones(SLOTS), spreads)
-    witnessed, witness = outputs, stream.witness
-    if 0 <= stream.witness_from < counts[ROWS] + rows:
-        witnessed = new_outputs(rows, witness.prior)
-        add_outputs(X, first, witness.gaussians, witness.forests, np.ones(SLOTS), witnessed)
-
     chances, work = np.empty(len(prior), np.float32), np.empty((4, SLOTS))
-    for i in range(rows):
-        label, now, weight = y[first + i], counts[ROWS], weights[1, i]
+    for i in range(len(news)):
+        label, now, weight = truth.y[i], counts[ROWS], np.float64(weights[1, i])
         mix(outputs, i, mixing.gains, chances)
         if len(targets):
-            answers[first + i] = scale.centre + scale.unit * chances[0] if now else np.nan
+            answers[i] = scale.centre + scale.unit * chances[0] if now else np.nan
             usual = np.exp(float(spreads[i, PRIOR, 0] + spreads[i, LONG, 0]))
         else:
-            answers[first + i] = chances[: len(prior) - (not known[i])].argmax() if now else -1
+            answers[i] = chances[: len(prior) - (not known[i])].argmax() if now else -1
             usual = 1.0
         judge(outputs, i, truth, usual, weight, known[i], mixing.next_row, chances, work)
         if now >= stream.witness_from:
@@ -244,8 +255,8 @@ def learn_block(
         follow(mixing, now)
 
         if len(targets):
-            wild = np.isnan(truth.targets[i])
-            gap = np.inf if wild else abs(truth.targets[i] - base[i, 0])
+            wild = np.isnan(targets[i])
+            gap = np.inf if wild else abs(targets[i] - base[i, 0])
             # To a squared error all rows are alike, so a sample should favour none.
             miss, hardness = 1 - np.exp(-gap / (TOLERANCE * usual)), 1.0
             patience.unlearned[0] += wild * WILD_SHARE
@@ -259,8 +270,9 @@ def learn_block(
             miss = hardness = 1 - chances[label]
         store.misses[store.size[0]] = hardness
         store.size[0] += 1
-        watch(miss, news[i], now, stream.watched)
-        tally(not len(targets) and answers[first + i] == label, actions[i], stream.tallies)
+        if len(targets) or not young[i]:  # a new class is no change in the others
+            watch(miss, news[i], now, stream.watched)
+        tally(not len(targets) and answers[i] == label, actions[i], stream.tallies)
 
 
 @kernel(reorder=False)
@@ -273,7 +285,7 @@ def learn_rows(
     new class must come first in its call. An answer is a class's code, or a number.
     """
     stream = boxed[0]
-    counts, patience, done = stream.tallies.counts, stream.patience, 0
+    counts, patience, done = stream.tallies.counts, stream.patience, as_variable(0)
     while done < len(y):
         now = counts[ROWS]
         rows = min(BLOCK - now % BLOCK, stream.due - now, len(y) - done)
@@ -281,7 +293,16 @@ def learn_rows(
             rows = i if y[done + i] >= len(stream.layers.prior) else rows
         if not rows:
             return done, NEW_CLASS
-        learn_block(X, done, rows, y, targets, given, stream, answers)
+        block = admit(X, done, rows, y, targets, given, stream)
+        stepped = answer_and_step(
+            X, done, block.truth, block.weights, stream.layers, stream.steppers
+        )
+        spreads = witnessed = stepped[0]
+        if len(targets):
+            spreads = all_outputs(X, done, rows, stream.numbers.spread)
+        if 0 <= stream.witness_from < now + rows:
+            witnessed = all_outputs(X, done, rows, stream.witness)
+        review(block, stepped, spreads, witnessed, stream, answers[done:])
         done, now = done + rows, now + rows
         if now % BLOCK == 0 and stream.watched[watching.EVIDENCE] >= stream.evidence:
             return done, CHANGE

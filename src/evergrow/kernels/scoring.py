@@ -29,7 +29,7 @@ def new_outputs(rows: int, prior: Singles) -> Singles:
     return outputs
 
 
-@kernel(inline=True, reorder=False)
+@kernel(inline=True, inner=True, reorder=False)
 def points_of(X: Floats, first: int, rows: int, layer: Gaussians) -> tuple[Singles, Singles]:
     """The rows under a layer's metric, and scratch for `add_neurons`."""
     Z = np.empty((rows, layer.tiles.shape[1]), np.float32)
@@ -37,7 +37,7 @@ def points_of(X: Floats, first: int, rows: int, layer: Gaussians) -> tuple[Singl
     return Z, np.empty((rows, layer.weights.shape[1], LANES), np.float32)
 
 
-@kernel(reorder=False)
+@kernel(inner=True, reorder=False)
 def add_outputs(
     X: Floats, first: int, gaussians: Any, forests: Any, wanted: Floats, outputs: Singles
 ) -> None:

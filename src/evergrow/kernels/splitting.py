@@ -5,8 +5,10 @@ at a level is twice its node at the level before, plus 1 if its bin is above the
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evergrow.arrays import Bytes, Floats, Ints, Singles
+from evergrow.kernels.binning import BINS
 from evergrow.kernels.jit import kernel
 from evergrow.kernels.simd import (
     FOUR,
@@ -25,8 +27,13 @@ from evergrow.kernels.simd import (
     total,
 )
 
+Cells = NDArray[np.uint32]
+
 SKETCH = FOUR - 1  # directions of the residuals that choose a split; the curvature comes last
 SKETCH_LANES = np.array([1, 1, 1, 0] * FOUR, np.float32)
+BLOCK = 256  # rows, whose records stay in the first-level cache
+SINGLE_SUM = 32 * BLOCK  # rows, which float32 can add up
+SPARE_GROUPS = 2  # the first bin, and the group that a phase cuts in two
 EVENNESS = 0.3  # the chance that a row with no residual keeps, as a share of the mean's square
 
 
@@ -79,25 +86,25 @@ def draw_rows(
     return count, squares / (curvature + 1e-9)
 
 
-@kernel(reorder=False)
-def best_bin(
-    histogram: Singles, n_bins: int, width: int, ridge: float, sums: Singles
+@kernel(inline=True, reorder=False)
+def best_group(
+    histogram: Singles, start: int, groups: int, width: int, ridge: float, sums: Singles
 ) -> tuple[float, int]:
-    """The largest Newton gain over all nodes, and its bin. Leaves the histogram empty."""
+    """The largest Newton gain over all nodes, and its group. Leaves the histogram empty."""
     zero, prior, lanes = spread(np.float32(0)), spread(np.float32(ridge)), load(SKETCH_LANES, 0)
     for at in range(0, width, LANES):
         running = zero
-        for cell in range(at, n_bins * width, width):
+        for cell in range(start + at, start + groups * width, width):
             running = add(running, load(histogram, cell))
             store(histogram, cell, running)
         store(sums, at, running)
     best, found = np.float32(-1), 0
-    for b in range(n_bins):
-        gains = zero
+    for group in range(groups):
+        gains, first = zero, start + group * width
         for at in range(0, width, LANES):
-            left = load(histogram, b * width + at)
+            left = load(histogram, first + at)
             right = subtract(load(sums, at), left)
-            store(histogram, b * width + at, zero)
+            store(histogram, first + at, zero)
             below, above = add(last_of_four(left), prior), add(last_of_four(right), prior)
             both = multiply_add(
                 multiply(left, left), above, multiply(multiply(right, right), below)
@@ -105,8 +112,27 @@ def best_bin(
             gains = add(gains, divide(both, multiply(below, above)))
         gain = total(multiply(gains, lanes))
         if gain > best:
-            best, found = gain, b
+            best, found = gain, group
     return float(best), found
+
+
+@kernel(inline=True)
+def place_bins(
+    n_bins: int, most: int, phase: float, start: int, width: int, cells: Cells
+) -> tuple[int, int]:
+    """Where each bin's cells begin. Group g ends with bin `g * size - lead`; both are returned.
+
+    The first bin, which has any missing cells, is a group by itself.
+    """
+    shift = 0
+    while n_bins > most << shift:
+        shift += 1
+    size = 1 << shift
+    lead = int(phase * size)
+    for b in range(n_bins):
+        cells[b] = start + ((b + lead + size - 1) >> shift) * width
+    cells[0] = start
+    return size, lead
 
 
 @kernel
@@ -117,29 +143,48 @@ def choose_questions(
     records: Singles,
     candidates: Ints,
     noise: Floats,
+    phases: Floats,
+    most_groups: Ints,
     ridge: float,
     histogram: Singles,
-    sums: Singles,
-    places: Ints,
     features: Ints,
     cuts: Ints,
 ) -> None:
-    """For each level, the best of its `candidates`, with `noise` added to their gains."""
+    """For each level, the best of its `candidates`, with `noise` added to their gains.
+
+    A level looks at the bins in about `most_groups` groups, whose edges move with the `phases`.
+    Four candidates share each pass over the rows.
+    """
+    places, cells = np.empty(len(rows), np.uint32), np.empty((FOUR, BINS), np.uint32)
+    sums, grouping = np.empty(FOUR * BINS, np.float32), np.empty((FOUR, 2), np.int64)
     for k in range(len(rows)):
         places[k] = 0
     for level in range(len(features)):
-        width, best = max(FOUR << level, LANES), -np.inf
-        for trial in range(candidates.shape[1]):
-            feature = candidates[level, trial]
-            column = bins[feature]
-            for k in range(len(rows)):
-                cell = column[np.uintp(rows[k])] * width + places[k]
-                add_four(histogram, cell, load_four(records, FOUR * k))
-            gain, cut = best_bin(histogram, n_bins[feature], width, ridge, sums)
-            if gain + noise[level, trial] > best:
-                best, features[level], cuts[level] = gain + noise[level, trial], feature, cut
+        width, most, best = max(FOUR << level, LANES), most_groups[level], -np.inf
+        room = (most + SPARE_GROUPS) * width
+        for first in range(0, candidates.shape[1], FOUR):
+            tried = candidates[level, first:]
+            for j in range(FOUR):
+                grouping[j, 0], grouping[j, 1] = place_bins(
+                    n_bins[tried[j]], most, phases[level, first + j], j * room, width, cells[j]
+                )
+            a, b, c, d = bins[tried[0]], bins[tried[1]], bins[tried[2]], bins[tried[3]]
+            cell = cells.reshape(FOUR * BINS)
+            for k in range(np.uintp(len(rows))):
+                row, place, record = np.uintp(rows[k]), places[k], load_four(records, FOUR * k)
+                add_four(histogram, cell[a[row]] + place, record)
+                add_four(histogram, cell[np.uintp(BINS + b[row])] + place, record)
+                add_four(histogram, cell[np.uintp(2 * BINS + c[row])] + place, record)
+                add_four(histogram, cell[np.uintp(3 * BINS + d[row])] + place, record)
+            for j in range(FOUR):
+                last = n_bins[tried[j]] - 1
+                groups = (cells[j, last] - j * room) // width + 1
+                gain, group = best_group(histogram, j * room, groups, width, ridge, sums)
+                if gain + noise[level, first + j] > best:
+                    best, features[level] = gain + noise[level, first + j], tried[j]
+                    cuts[level] = min(max(group * grouping[j, 0] - grouping[j, 1], 0), last)
         column, cut = bins[features[level]], cuts[level]
-        for k in range(len(rows)):
+        for k in range(np.uintp(len(rows))):
             places[k] = 2 * places[k] + FOUR * (column[np.uintp(rows[k])] > cut)
 
 
@@ -161,29 +206,40 @@ def solve_leaves(
     ridge: float,
     heredity: float,
     rate: float,
-    sums: Floats,
     values: Singles,
 ) -> None:
-    """A Newton step for each node, shrunk toward a share of its parent's, down to the leaves.
-
-    `sums` is scratch of shape (2 x leaves, 2), in which node n has children 2n and 2n + 1.
-    """
-    first = len(values)
-    for c in range(len(residuals)):
+    """A Newton step for each node, shrunk toward a share of its parent's, down to the leaves."""
+    first, n = len(values), len(leaves)
+    sums = np.empty((2 * first, FOUR))  # node k has children 2k and 2k + 1
+    records, part = np.empty((BLOCK, FOUR), np.float32), np.empty((first, FOUR), np.float32)
+    for c in range(0, len(residuals), 2):  # two outputs make a record
+        d = min(c + 1, len(residuals) - 1)
         for node in range(2 * first):
-            sums[node, 0] = sums[node, 1] = 0
-        for i in range(residuals.shape[1]):
-            at = np.uintp(first + leaves[i])
-            sums[at, 0] += residuals[c, i]
-            sums[at, 1] += curvatures[c, i]
+            for k in range(FOUR):
+                sums[node, k] = part[node % first, k] = 0
+        for start in range(0, n, BLOCK):
+            rows = np.uintp(min(BLOCK, n - start))
+            for k in range(rows):
+                i = np.uintp(start) + k
+                records[k, 0], records[k, 1] = residuals[c, i], curvatures[c, i]
+                records[k, 2], records[k, 3] = residuals[d, i], curvatures[d, i]
+            for k in range(rows):
+                add_four(part, FOUR * leaves[np.uintp(start) + k], load_four(records, FOUR * k))
+            if (start + BLOCK) % SINGLE_SUM == 0 or start + BLOCK >= n:
+                for leaf in range(first):
+                    for k in range(FOUR):
+                        sums[first + leaf, k] += part[leaf, k]
+                        part[leaf, k] = 0
         for node in range(first - 1, 0, -1):
-            for k in range(2):
+            for k in range(FOUR):
                 sums[node, k] = sums[2 * node, k] + sums[2 * node + 1, k]
         for node in range(1, 2 * first):
-            inherited = heredity * sums[node // 2, 0]
-            sums[node, 0] = (sums[node, 0] + ridge * inherited) / (sums[node, 1] + ridge)
+            for k in (0, 2):
+                inherited = heredity * sums[node // 2, k]
+                sums[node, k] = (sums[node, k] + ridge * inherited) / (sums[node, k + 1] + ridge)
         for leaf in range(first):
             values[leaf, c] = rate * sums[first + leaf, 0]
+            values[leaf, d] = rate * sums[first + leaf, 2]
 
 
 @kernel

@@ -44,7 +44,7 @@ class Truth(NamedTuple):
     noise: float
 
 
-@kernel(inline=True, reorder=False)
+@kernel(inline=True, inner=True, reorder=False)
 def fill_residuals(
     outputs: Singles,
     i: int,
@@ -83,7 +83,7 @@ def fade(gain: Floats, weights: Singles, fading: float) -> None:
         gain[0] = 1
 
 
-@kernel(reorder=False)
+@kernel(inner=True, reorder=False)
 def step_leaves(
     X: Floats,
     first: int,
@@ -116,7 +116,7 @@ def step_leaves(
                 leaves[leaf * np.uintp(classes) + c] += step * residuals[c]
 
 
-@kernel
+@kernel(inner=True)
 def nearest_rival(Z: Singles, i: int, label: int, layer: Gaussians) -> float:
     """The squared distance to the nearest neuron of another class."""
     squares, used = np.empty(TILE, np.float32), min(layer.grown[0], len(layer.centres))
@@ -132,7 +132,7 @@ def nearest_rival(Z: Singles, i: int, label: int, layer: Gaussians) -> float:
     return float(squares[0])
 
 
-@kernel(reorder=False)
+@kernel(inner=True, reorder=False)
 def grow_neurons(
     X: Floats,
     first: int,

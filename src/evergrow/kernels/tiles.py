@@ -109,7 +109,7 @@ def fill_responses(Z: Singles, tiles: Singles, sharpness: Singles, out: Singles)
                 store_quad(out, row * out.shape[1] + tile * TILE, quad)
 
 
-@kernel(reorder=False)
+@kernel(inner=True, reorder=False)
 def add_neurons(
     Z: Singles, first: int, last: int, layer: Gaussians, sums: Singles, out: Singles
 ) -> None:

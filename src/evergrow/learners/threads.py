@@ -81,6 +81,21 @@ def one_blas_thread() -> Iterator[None]:
                 hold.leave()
 
 
+@contextmanager
+def side_by_side() -> Iterator[Callable[[Callable[[], Any], Callable[[], Any]], tuple[Any, Any]]]:
+    """Gives a function that makes two calls, at once if two threads are allowed."""
+    if _allowed() < 2:
+        yield lambda first, second: (first(), second())
+        return
+
+    def both(first: Callable[[], Any], second: Callable[[], Any]) -> tuple[Any, Any]:
+        later = pool.submit(second)
+        return first(), later.result()
+
+    with ThreadPoolExecutor(1, initializer=_holds()[1].enter) as pool:
+        yield both
+
+
 def share_out(rows: int, cost: int, work: Callable[[slice], None]) -> None:
     """Call `work` on pieces of the rows, at `cost` multiplications a row.
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from evergrow.kernels import watching
-from evergrow.learners.growing.change import LATE, NEVER, OLD_ENOUGH, PROBATION, Changes
+from evergrow.learners.growing.change import LATE, LATELY, NEVER, OLD_ENOUGH, PROBATION, Changes
 from evergrow.learners.growing.reserve import Rows
 from tests.learners.growing.parts import seeded
 
@@ -10,7 +10,7 @@ from tests.learners.growing.parts import seeded
 def first_alarm(changes, misses, news=1.0):
     for row, miss in enumerate(misses.tolist()):
         watching.watch(float(miss), news, row, changes.watched)
-        if changes.watched[watching.EVIDENCE] >= changes.evidence(None):
+        if changes.watched[watching.EVIDENCE] >= changes.evidence(None, row)[0]:
             return row
     return None
 
@@ -36,7 +36,16 @@ def test_fewer_errors_a_few_outliers_and_rows_without_news_are_no_change():
 
 
 def test_late_labels_need_more_evidence():
-    assert Changes().evidence(None) == Changes().evidence(0) < Changes().evidence(500)
+    assert Changes().evidence(None, 9) == Changes().evidence(0, 9) < Changes().evidence(500, 9)
+
+
+def test_each_alarm_doubles_the_evidence_needed_for_a_while():
+    changes, usual = Changes(), Changes().evidence(0, 0)[0]
+    for now in (1000, 3000):
+        changes.rise_began(now)
+    assert changes.evidence(0, 3000) == (4 * usual, 1000 + LATELY)
+    assert changes.evidence(0, 1000 + LATELY) == (2 * usual, 3000 + LATELY)
+    assert changes.evidence(0, 3000 + LATELY)[0] == usual
 
 
 def test_rows_deep_in_a_run_of_one_class_bring_no_news():

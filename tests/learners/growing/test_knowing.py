@@ -76,8 +76,14 @@ def test_many_classes_with_few_rows_each():
 
 
 def test_every_class_gets_a_neuron():
-    X, y = blobs(4000, classes=1500, columns=6, spread=2)
-    assert len(set(fitted(X, y).neurons()[1].tolist())) == 1500
+    X, y = blobs(1400, classes=500, columns=6, spread=2)
+    assert len(set(fitted(X, y).neurons()[1].tolist())) == 500
+
+
+def test_among_very_many_classes_even_those_without_a_neuron_are_predicted():
+    X, y = blobs(4000, classes=1500, columns=12, spread=0.1)
+    learner = fitted(X, y)
+    assert learner.n_neurons < 1500 and accuracy(learner, X, y) > 0.98
 
 
 def test_repeated_measures_do_not_make_it_overconfident():

@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -42,13 +43,16 @@ def fresh(rows, room=AMPLE):
     return steps, Predictor(PRIOR).with_slots({LONG: FITTED_LAYERS} | layers)
 
 
+from_python = numba.njit(lambda *arguments: answer_and_step(*arguments))
+
+
 def stepped(steps, predictor, rows, block=BLOCK):
     """Each row's outputs from before its step, and the scores of the fitted layers."""
     arrays, outputs = (Layers(*predictor.arrays), steps.arrays(predictor)), []
     for first in range(0, len(rows), block):
         weights = np.tile(np.float32(rows.weights[first : first + block]), (2, 1))
         truth = Truth(rows.y[first : first + block], np.zeros(0, np.float32), 1.0)
-        outputs.append(answer_and_step(rows.X, first, truth, weights, *arrays)[0][:, :, :3])
+        outputs.append(from_python(rows.X, first, truth, weights, *arrays)[0][:, :, :3])
     base = reference.slot_outputs(predictor, rows.X)[:, :FITTED].sum(axis=1)
     return np.concatenate(outputs), base
 

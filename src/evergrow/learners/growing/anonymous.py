@@ -28,7 +28,7 @@ from evergrow.learners.growing.reserve import Rows
 GROUP = 5  # rows
 MOST_CENTRES = 2047
 POOL_ROWS, POOL_CELLS = 65_536, 2**24  # that the groups are drawn from
-SOLVED_ROWS = 16_384
+SOLVED_ROWS, SOLVED_SCORES = 16_384, 2**24
 JUDGES = 5  # one row in so many is not solved for, and shows how closely the answers agree
 SEEDS = 128  # at a time
 OTHER_CLASS = 1e6  # a squared distance, so that a group mixes classes only where it must
@@ -44,7 +44,8 @@ def anonymous(
     rng, parts = np.random.default_rng(0), list(predictor.weighted(gains))
     pool = rows.take(rng.permutation(len(rows))[: min(POOL_ROWS, POOL_CELLS // len(categorical))])
     solved, judges = pool.X[len(pool) // JUDGES :], pool.X[: max(len(pool) // JUDGES, 1)]
-    solved, judges = solved[:SOLVED_ROWS], judges[:SOLVED_ROWS]
+    most_rows = min(SOLVED_ROWS, SOLVED_SCORES // len(predictor.prior))
+    solved, judges = solved[:most_rows], judges[:most_rows]
     gained = [replace(x, gain=np.array([factor])) for factor, x in parts]  # type: ignore[type-var]
     layers = [x for x in gained if x.gain[0] and not isinstance(x, Network)]
     prior = (gains[PRIOR] * predictor.prior).astype(np.float32)

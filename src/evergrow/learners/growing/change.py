@@ -14,7 +14,7 @@ from evergrow.learners.growing.reserve import Rows
 
 EVIDENCE = 20.0  # deviations, summed, which a steady stream seldom reaches
 EVIDENCE_A_ROW = 0.02  # more, as a share, for each row of delay: late labels cannot use a blip
-WARINESS, LATELY = 2.0, 8192  # a factor on it, for each alarm within so many rows of the last
+WARINESS, LATELY = 2.0, 8192  # a factor on it, for each alarm within the last so many rows
 PROBATION = 24  # rows that show whether a new column is here to stay
 LONGEST_PROBATION = 256
 MOST_NOTICED = 48
@@ -60,11 +60,15 @@ class Changes:
             usual = min(len(confidences), MEMORY), 1 - confidences.mean(), confidences.var(), now
             self.watched[[SEEN, MEAN, VARIANCE, CALM_UNTIL]] = usual
 
-    def evidence(self, delay: int | None, regression: bool = False) -> float:
-        """A series' errors run in long swings, so a regression asks for more after each alarm."""
-        alarms = self.noticed[:, 1]
-        lately = int(np.sum(alarms > alarms[-1:] - LATELY)) if regression else 0
-        return float(EVIDENCE * (1 + EVIDENCE_A_ROW * (delay or 0)) * WARINESS**lately)
+    def evidence(self, delay: int | None, now: int) -> tuple[float, int]:
+        """What an alarm needs, and up to which row. Errors run in swings, so each raises the bar.
+
+        Late labels need more in any case, and lean on the recent window too much to wait longer.
+        """
+        ends = self.noticed[:, 1] + LATELY
+        ends = ends[(ends > now) & (not delay)]
+        needed = EVIDENCE * (1 + EVIDENCE_A_ROW * (delay or 0)) * WARINESS ** len(ends)
+        return float(needed), int(ends.min(initial=2**62))
 
     @property
     def awaits_columns(self) -> bool:

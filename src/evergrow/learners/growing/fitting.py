@@ -6,10 +6,11 @@ import numpy as np
 
 from evergrow.arrays import Floats, Ints, Singles
 from evergrow.kernels.numbers import TOLERANCE
+from evergrow.learners.growing.gaussians.discriminant import fit_discriminant
 from evergrow.learners.growing.gaussians.recipes import Recipe
 from evergrow.learners.growing.gaussians.rounds import Rounds
 from evergrow.learners.growing.holdout import Holdout
-from evergrow.learners.growing.layer import Effort, Grower, Layer, Room
+from evergrow.learners.growing.layer import MANY_CLASSES, Effort, Grower, Layer, Room
 from evergrow.learners.growing.predictor import Predictor
 from evergrow.learners.growing.table import Table
 from evergrow.learners.growing.trees.boosting import Booster
@@ -35,6 +36,7 @@ FOLD_CELLS = 2**18  # scores in all the folds, which makes them fewer for many c
 DOUBT = 50  # held rows, with which a ratio of gains is taken at half its worth
 GREATEST_RATIO = 3.0  # of two gains that held rows alone may set
 SKILL = 0.03  # the share of the prior's loss that layers must save to know anything
+MOST_SCORES = 2**26  # of a table, one for each row and class
 LEAST_SAY = 0.05  # a kind with a smaller share of the gains is not worth its time in each answer
 
 
@@ -87,10 +89,24 @@ class Fit:
         return float(ratio * rows / (rows + DOUBT))
 
 
+def bounded(effort: Effort, n_classes: int, units: str) -> Effort:
+    """With no more rows than can have a score for each class, where the fit needs those."""
+    if _by_discriminant(n_classes, units):
+        return effort
+    return replace(effort, rows=min(effort.rows, max(MOST_SCORES // n_classes, 2 * n_classes)))
+
+
+def _by_discriminant(n_classes: int, units: str) -> bool:
+    return n_classes > MANY_CLASSES and units != "trees"
+
+
 def fit_layers(
     table: Table, effort: Effort, orders: Orders, room: Room, rng: np.random.Generator
 ) -> Fit:
     """Grow the kinds in turn, each for as long as the rows held back give it a say."""
+    if _by_discriminant(table.objective.n_classes, orders.units):
+        layers, holdout, held = fit_discriminant(table, effort, room, rng)
+        return Fit(layers, orders.recipe, holdout, held)
     n_held = next((n for rows, n in effort.folds_under if len(table) < rows), 1)
     n_held = max(min(n_held, FOLD_CELLS // (len(table) * table.objective.outputs)), 1)
     holdout = Holdout.of(table, n_held, effort.held_rows)

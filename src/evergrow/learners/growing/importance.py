@@ -9,7 +9,7 @@ from evergrow.learners.growing.predictor import Predictor
 from evergrow.learners.growing.reserve import Reserve, Rows
 
 DRAWS = 2000  # rows, with replacement, so that each row of a small table meets several others
-MOST_CELLS = 2**20  # in the rows drawn from a wide table
+MOST_CELLS = 2**20  # in the rows drawn from a wide table, or in their scores
 SHUFFLED = 64  # columns; each costs a prediction of every row drawn
 
 
@@ -24,7 +24,8 @@ def importances(
     if not predictor.layers:
         return found
     rows = _neurons_as_rows(predictor, len(owners)) if reserve is None else reserve.rows
-    rng, draws = np.random.default_rng(0), min(DRAWS, MOST_CELLS // len(owners) + 1)
+    width = max(len(owners), len(predictor.prior))
+    rng, draws = np.random.default_rng(0), min(DRAWS, MOST_CELLS // width + 1)
     # Rare classes are drawn more often and count less, or a few rows would stand for each.
     rarity = np.bincount(rows.y, rows.weights)[rows.y] ** -0.5
     drawn, donors = (

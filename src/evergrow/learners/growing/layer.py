@@ -6,6 +6,8 @@ from typing import Any, Protocol, Self
 
 from evergrow.arrays import Floats, Ints, Singles
 
+MANY_CLASSES = 512  # past which a fit avoids having a score for each row and class
+
 
 class Layer(Protocol):
     """Gives each row an output for each class. `gain` is one number, by which those are scaled."""

@@ -250,7 +250,8 @@ class GrowingLearner(GrowingState):
     def _add_tier(self, below: Settlement) -> None:
         ensemble, schedule, rng, slot = self.ensemble, self.schedule, self._rng(), below.slot
         columns = self.changes.columns(self.categorical, self.tallies.rows, self.tallies.rows)
-        table = tier_table(self.held(), below, self.class_weights(), columns, fitting.TIER, rng)
+        drawn = fitting.bounded(fitting.TIER, self.n_classes, self.settings.units)
+        table = tier_table(self.held(), below, self.class_weights(), columns, drawn, rng)
         recipe = (schedule.long if slot == LONG else schedule.recent).recipe
         orders = Orders(self.settings.units, recipe, search=False)
         room = self.budget().layers.less(below.predictor.all_layers)
@@ -420,7 +421,8 @@ class GrowingLearner(GrowingState):
         scale = ensemble.predictor.scale
         prior = None if slot == LONG or scale else ensemble.predictor.prior
         rows, weights = self._about_to_change().rows, self.class_weights()
-        table = window_table(rows, window.start, weights, columns, prior, scale, effort, rng)
+        drawn = fitting.bounded(effort, self.n_classes, self.settings.units)
+        table = window_table(rows, window.start, weights, columns, prior, scale, drawn, rng)
         orders = window.orders(now, self.settings.units, effort.thorough)
         room = self.budget().room_for(slot, effort.thorough, ensemble)
         fit = self._fit(table, effort, orders, room, rng)

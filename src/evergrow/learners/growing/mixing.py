@@ -12,7 +12,7 @@ from evergrow.kernels.scoring import FITTED, LASTING, LONG, PRIOR, SLOTS
 from evergrow.learners.growing.calibration import Calibration
 
 # Rows over which evidence fades, and the curvature that holds a gain back without any.
-NEXT_ROW_MEMORY, NEXT_ROW_INERTIA = 1000, 2.0
+NEXT_ROW_MEMORY, NEXT_ROW_INERTIA = 400, 2.0
 LASTING_MEMORY, LASTING_INERTIA = 2000, 4.0
 NEXT_ROW_ERRORS, LASTING_ERRORS = 32, 256  # that the width of an interval follows
 NEAR = 16  # rows of delay, within which the next row's gains still count

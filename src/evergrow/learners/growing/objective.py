@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.linalg import lapack
 
 from evergrow.arrays import Floats, Ints, Singles
-from evergrow.kernels.softmax import fill_chances, fill_derivatives
+from evergrow.kernels.softmax import add_bends, fill_chances, fill_derivatives
 
 UNSEEN = 0.5  # rows that the prior grants every class
 LEAST_CHANCE = 1e-6  # so that one confident mistake cannot outweigh everything else
@@ -36,8 +37,10 @@ def softmax(scores: Floats) -> Floats:
 
 def _newton_step(gradient: Floats, hessian: Floats, least: Floats) -> Floats:
     """A part that would pass its bound stops there, and the others are solved for again."""
-    hessian = hessian + np.diag(1e-4 * np.abs(hessian.diagonal()) + 1e-9)  # directions may be alike
-    step = -np.linalg.solve(hessian, gradient)
+    hessian.flat[:: len(hessian) + 1] = (
+        1.0001 * np.abs(hessian.diagonal()) + 1e-9
+    )  # if they are alike
+    step = -lapack.dgesv(hessian, gradient)[2]
     if (stuck := step < least).any():
         step, free = np.where(stuck, least, 0), ~stuck
         step[free] = -np.linalg.solve(hessian[free][:, free], (gradient + hessian @ step)[free])
@@ -91,7 +94,7 @@ class LogLoss:
 
     def start(self, prior: Singles, rows: int) -> Singles:
         """The prior as the scores of so many rows."""
-        return np.tile(self.to_outputs(prior)[:, None], rows)
+        return self.to_outputs(prior)[:, None].repeat(rows, axis=1)
 
     def to_outputs(self, values: Singles) -> Singles:
         """From a last axis of classes to one of outputs."""
@@ -117,7 +120,12 @@ class LogLoss:
 
     def confidences(self, scores: Singles, y: Ints) -> Singles:
         """The probability of each row's own class."""
-        return self._own(self._chances(scores), y)
+        chances = np.empty(scores.shape, np.float32)
+        fill_chances(np.ascontiguousarray(scores), chances)
+        if self.outputs == 1:
+            chances = np.concatenate([1 - chances, chances])
+        own: Singles = chances[y, np.arange(len(y))]
+        return own
 
     def loss(self, scores: Singles, y: Ints, weights: Singles) -> float:
         return float(-np.log(self.confidences(scores, y) + np.float32(LEAST_CHANCE)) @ weights)
@@ -136,39 +144,23 @@ class LogLoss:
 
         A quadratic penalty is added, with these `slopes` and this `stiffness` at the start.
         """
-        flat = directions.reshape(len(directions), -1)
-        own = flat @ (self.targets(y) * weights).ravel()
+        arrays = np.ascontiguousarray(scores), np.ascontiguousarray(directions)
         best = steps = np.zeros(len(directions))
         first = lowest = np.inf
+        confidences = np.empty(len(y), np.float32)
         for _ in range(NEWTON_STEPS):
-            chances = self._chances(
-                scores + (steps.astype(np.float32) @ flat).reshape(scores.shape)
-            )
-            loss = float(-np.log(self._own(chances, y) + np.float32(1e-30)) @ weights)
-            loss += float(slopes @ steps + steps @ stiffness @ steps / 2)
+            gradient, hessian = slopes + stiffness @ steps, stiffness.copy()
+            loss = float((slopes + gradient) @ steps / 2)
+            add_bends(*arrays, steps.astype(np.float32), y, weights, confidences, gradient, hessian)
+            loss -= float(np.log(confidences + np.float32(1e-30)) @ weights)
             if not loss < lowest:
                 steps = (best + steps) / 2
                 continue
             best, lowest, first = steps, loss, loss if first == np.inf else first
-            parts = directions * chances
-            means = parts.sum(axis=1)
-            gradient = means @ weights - own + slopes + stiffness @ steps
-            hessian = (parts * weights).reshape(flat.shape) @ flat.T - (means * weights) @ means.T
-            steps = steps + _newton_step(gradient, hessian + stiffness, least - steps)
+            steps = steps + _newton_step(gradient, hessian, least - steps)
             if gradient @ (best - steps) <= SETTLED * (first - lowest):
                 return steps, float(lowest - gradient @ (best - steps) / 2)
         return best, float(lowest)
-
-    def _chances(self, scores: Singles) -> Singles:
-        chances = np.empty(scores.shape, np.float32)
-        fill_chances(np.ascontiguousarray(scores), chances)
-        return chances
-
-    def _own(self, chances: Singles, y: Ints) -> Singles:
-        if self.outputs == 1:
-            chances = np.concatenate([1 - chances, chances])
-        own: Singles = chances[y, np.arange(len(y))]
-        return own
 
 
 @dataclass(frozen=True)
@@ -202,7 +194,7 @@ class SquaredError:
         return np.array([np.average(y, weights=weights)], np.float32)
 
     def start(self, prior: Singles, rows: int) -> Singles:
-        return np.tile(prior[:, None], rows)
+        return prior[:, None].repeat(rows, axis=1)
 
     def to_outputs(self, values: Singles) -> Singles:
         return values

@@ -13,6 +13,7 @@ import numpy as np
 
 from evergrow.arrays import Floats
 from evergrow.learners.growing.calibration import Calibration
+from evergrow.learners.growing.layer import MANY_CLASSES
 from evergrow.learners.growing.predictor import Predictor
 from evergrow.learners.growing.reserve import Rows
 from evergrow.learners.growing.schedule import Schedule
@@ -21,7 +22,7 @@ from evergrow.learners.verdict import Misses
 FEWEST_ROWS = 512  # for a tier; steps hold fewer
 SMALL = 8192  # rows, of a tier that is always fitted again
 CATCHING_UP = 0.83  # of a tier's rows, which are as good as all: months differ in length
-JUDGED_ROWS = 8192
+JUDGED_ROWS, JUDGED_SCORES = 8192, 2**22
 
 
 class Tier(NamedTuple):
@@ -53,7 +54,7 @@ class Settlement:
 
         For the whole, doubt is no excuse: amid a change, a model foresees that it will miss.
         """
-        for judged, excused in ((_spaced(rows), 0), (rows.take(slice(-FEWEST_ROWS, None)), 1)):
+        for judged, excused in ((self._spaced(rows), 0), (rows.take(slice(-FEWEST_ROWS, None)), 1)):
             misses, (actual, foreseen) = Misses(self.calibration.usual), self._misses(judged)
             misses.add(actual, excused * foreseen, judged.y, judged.weights)
             if misses.contradict:
@@ -61,7 +62,7 @@ class Settlement:
         return False
 
     def without_outgrown_tiers(self, now: int) -> Self:
-        tiers = list(self.tiers)
+        tiers = list(self.tiers) if len(self.predictor.prior) <= MANY_CLASSES else []
         while tiers:
             own = tiers[-1].rows - (tiers[-2].rows if tiers[1:] else 0)
             if own >= SMALL and now - tiers[-1].rows < CATCHING_UP * own:
@@ -84,13 +85,13 @@ class Settlement:
 
     def calibrated_on(self, rows: Rows) -> Calibration:
         """Its answers to later rows are as honest as those to rows held back."""
-        calibration, judged = deepcopy(self.calibration), _spaced(rows)
+        calibration, judged = deepcopy(self.calibration), self._spaced(rows)
         calibration.note((1 - self._misses(judged)[0]).astype(np.float32), judged.y)
         return calibration
 
     def _misses(self, rows: Rows) -> tuple[Floats, Floats]:
         return self.predictor.misses(rows.X, rows.labels, self.gains, self.calibration.level)
 
-
-def _spaced(rows: Rows) -> Rows:
-    return rows.take(slice(None, None, len(rows) // JUDGED_ROWS + 1))
+    def _spaced(self, rows: Rows) -> Rows:
+        most = min(JUDGED_ROWS, JUDGED_SCORES // len(self.predictor.prior))
+        return rows.take(slice(None, None, len(rows) // most + 1))

@@ -21,19 +21,19 @@ from evergrow.learners.growing.reserve import Rows
 from evergrow.learners.growing.trees.features import values_of
 from evergrow.learners.growing.trees.forest import Forest
 
-# Neurons lean only half on the fitted layers, so that they also know what those do. Their
+# Most steps lean only in part on the fitted layers, so that they also know what those do. Their
 # sharpness here is a share of the fitted neurons'.
 PACES = {
     SLOW_GAUSSIANS: Pace(rate=3.0, fading=1.0, lean=0.5, surprise=0.25, focus=2.0, sharpness=0.5),
-    SLOW_TREES: Pace(rate=2.5, fading=1.0, lean=1.0, surprise=0.02, focus=0.3),
-    FAST_GAUSSIANS: Pace(rate=4.0, fading=0.96, lean=0.5, surprise=0.02, focus=0.0, sharpness=0.3),
-    FAST_TREES: Pace(rate=2.0, fading=0.99, lean=1.0, surprise=0.02, focus=0.0),
+    SLOW_TREES: Pace(rate=3.2, fading=1.0, lean=1.0, surprise=0.02, focus=0.3),
+    FAST_GAUSSIANS: Pace(rate=4.0, fading=0.96, lean=0.2, surprise=0.02, focus=0.0, sharpness=0.3),
+    FAST_TREES: Pace(rate=2.5, fading=0.99, lean=0.6, surprise=0.02, focus=0.0),
 }
-FAST_SHARPNESS = 3.0  # the least, so that a fast step stays near its row
+FAST_SHARPNESS = 1.0  # the least, so that a fast step stays near its row
 # A series' next value lies near its last, whatever the cells, so fast steps take the whole error.
 NUMBER_PACES = PACES | {
-    FAST_GAUSSIANS: PACES[FAST_GAUSSIANS]._replace(fading=0.9, sharpness=0.01),
-    FAST_TREES: PACES[FAST_TREES]._replace(rate=4.0),
+    FAST_GAUSSIANS: PACES[FAST_GAUSSIANS]._replace(fading=0.9, lean=0.5, sharpness=0.01),
+    FAST_TREES: PACES[FAST_TREES]._replace(rate=4.0, lean=1.0),
 }
 SLOW_NEURONS = 3584
 SLOW_WORK = 400_000  # multiplications a row, which makes those fewer for wide rows

@@ -26,6 +26,7 @@ class Runner:
         schedule, changes, delay = learner.schedule, learner.changes, learner.settings.label_delay
         now, predictor = learner.tallies.rows, ensemble.predictor
         dues = [schedule.long.due, schedule.recent.due, changes.review_due(), now + reserve.free]
+        evidence, until = changes.evidence(delay, now)
         witness_from, witness = -1, predictor
         if delay:
             dues.append(ensemble.witnesses.advance(predictor, now, delay))
@@ -41,11 +42,11 @@ class Runner:
             class_weights=class_weights.for_masses(schedule.fitted_counts),
             runs=Runs(changes.run, learner.class_counts),
             watched=changes.watched,
-            evidence=changes.evidence(delay, learner.settings.regression),
+            evidence=evidence,
             tallies=Tallies(learner.tallies.counts, learner.tallies.past),
             store=reserve.store,
             patience=schedule.patience(),
-            due=max(min(dues), now + 1),
+            due=max(min(*dues, until), now + 1),
         )
         self._stream = _boxed(stream, [stream])
 

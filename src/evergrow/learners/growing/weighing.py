@@ -22,7 +22,7 @@ LEAST_ROWS = 4  # and the rows' worth that it keeps in any case
 SHOWN = 1 / 3  # of its share, with which a class is well shown
 OLD_ROWS, FEWEST_OLD = 2, 4096  # in the table of a tier: for each new row, and at least
 NOTHING = 1e-9  # what a regression's row weighs if it is wild, or of another concept
-MOST_CELLS = 2**26  # of a table, counting a score for each class as a cell
+MOST_CELLS = 2**26  # of a table
 
 
 @dataclass(frozen=True)
@@ -157,7 +157,7 @@ def _table(
 
 
 def _most_rows(effort: Effort, columns: int, classes: int) -> int:
-    return min(effort.rows, max(MOST_CELLS // (columns + classes), 2 * classes))
+    return min(effort.rows, max(MOST_CELLS // columns, 2 * classes))
 
 
 def _faded(rows: Rows, weights: Floats, old: int) -> Floats:

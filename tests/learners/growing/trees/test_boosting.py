@@ -9,13 +9,8 @@ from evergrow.kernels.simd import FOUR, LANES
 from evergrow.learners.growing.fitting import QUICK, THOROUGH
 from evergrow.learners.growing.layer import Room
 from evergrow.learners.growing.trees import boosting
-from evergrow.learners.growing.trees.boosting import (
-    HEREDITY,
-    LEAF_RIDGE,
-    LOOK,
-    SPLIT_RIDGE,
-    Booster,
-)
+from evergrow.learners.growing.trees.boosting import HEREDITY, LEAF_RIDGE, LOOK, Booster
+from evergrow.learners.growing.trees.questions import SPLIT_RIDGE
 from tests.learners.growing.parts import AMPLE, holdout_of, rings, seeded, table_of, untidy_rows
 from tests.reference import growing as reference
 
@@ -48,51 +43,57 @@ def test_rows_are_drawn_by_their_residuals_and_weighted_back(outputs, wanted):
     assert by_chance == pytest.approx(expected, rel=1e-4)
 
 
-def assert_best_questions(bins, n_bins, rows, records, candidates, noise, features, cuts):
-    """Each level's question has the greatest gain, to within rounding, given those before."""
+def open_cuts(n_bins, most, phase):
+    """The first bin, the last, and between them every second, fourth or so."""
+    size = next(size for size in 2 ** np.arange(9) if size * most >= n_bins)
+    return [b for b in range(n_bins) if b in (0, n_bins - 1) or (b + int(phase * size)) % size == 0]
+
+
+def assert_best_questions(bins, n_bins, rows, records, candidates, noise, phases, groups, *tree):
+    """Each level's question has the greatest gain of those open to it, given those before."""
     bins, records = bins[:, rows], records[: len(rows)].T.astype(float)
     nodes = np.zeros(len(rows), int)
-    for tried, bonuses, feature, cut in zip(candidates, noise, features, cuts, strict=True):
+    for *trials, most, feature, cut in zip(candidates, noise, phases, groups, *tree, strict=True):
         gains = {}
-        for j, bonus in zip(tried, bonuses, strict=True):
+        for j, bonus, phase in zip(*trials, strict=True):
             own = reference.cut_gains(
                 nodes, bins[j], n_bins[j], records[:3], records[3], SPLIT_RIDGE
             )
-            gains[j] = np.maximum(own + bonus, gains.get(j, -np.inf))
-        best = max(each.max() for each in gains.values())
-        assert gains[feature][cut] == pytest.approx(best, rel=1e-4, abs=1e-4)
+            for b in open_cuts(n_bins[j], most, phase):
+                gains[j, b] = max(own[b] + bonus, gains.get((j, b), -np.inf))
+        assert gains[feature, cut] == pytest.approx(max(gains.values()), rel=1e-4, abs=1e-4)
         nodes = 2 * nodes + (bins[feature] > cut)
 
 
-@pytest.mark.parametrize("depth", [1, 3, 7])
-@pytest.mark.parametrize("noise_size", [0, 20])
-def test_the_split_search_finds_the_greatest_gain_at_every_level(depth, noise_size):
+@pytest.mark.parametrize(("depth", "most"), [(1, 256), (3, 256), (7, 256), (3, 8), (7, 37)])
+@pytest.mark.parametrize(("noise_size", "tried"), [(0, 4), (20, 8)])
+def test_the_split_search_finds_the_greatest_gain_at_every_level(depth, most, noise_size, tried):
     rng, n_bins = seeded(depth), np.array([2, 3, 17, 40, 256])
     bins = rng.integers(n_bins[:, None], size=(5, 500)).astype(np.uint8)
     rows = np.flatnonzero(rng.random(500) < 0.7)
     records = np.float32([*rng.normal(size=(3, 500)), rng.random(500)]).T.copy()
-    candidates = np.array([rng.permutation(5)[:3] for _ in range(depth)])
-    search = bins, n_bins, rows, records, candidates, noise_size * rng.normal(size=(depth, 3))
-    width, tree = max(FOUR << depth - 1, LANES), np.empty((2, depth), int)
-    histogram, sums, places = np.zeros(256 * width, "f4"), np.empty(width, "f4"), np.empty(501, int)
-    splitting.choose_questions(*search, SPLIT_RIDGE, histogram, sums, places, *tree)
+    shape, groups = (depth, tried), np.full(depth, most)
+    trials = rng.integers(5, size=shape), noise_size * rng.normal(size=shape), rng.random(shape)
+    search, tree = (bins, n_bins, rows, records, *trials, groups), np.empty((2, depth), int)
+    histogram = np.zeros(FOUR * (most + 2) * max(FOUR << depth - 1, LANES), "f4")
+    splitting.choose_questions(*search, SPLIT_RIDGE, histogram, *tree)
     assert_best_questions(*search, *tree)
     assert not histogram.any()  # the next tree counts on it
 
 
-@pytest.mark.parametrize(("depth", "outputs"), [(1, 1), (3, 4), (8, 3)])
-def test_leaves_get_newton_steps_shrunk_toward_their_parents(depth, outputs):
-    (residuals, curvatures), rng = derivatives(outputs, 203), seeded(1)
-    bins = rng.integers(256, size=(9, 203)).astype(np.uint8)
-    tree, leaves = (rng.permutation(9)[:depth], rng.integers(60, 200, depth)), np.empty(203, "u1")
+@pytest.mark.parametrize(("depth", "outputs", "n"), [(1, 1, 203), (3, 4, 9000), (8, 3, 600)])
+def test_leaves_get_newton_steps_shrunk_toward_their_parents(depth, outputs, n):
+    (residuals, curvatures), rng = derivatives(outputs, n), seeded(1)
+    bins = rng.integers(256, size=(9, n)).astype(np.uint8)
+    tree, leaves = (rng.permutation(9)[:depth], rng.integers(60, 200, depth)), np.empty(n, "u1")
     splitting.sort_into_leaves(bins, *tree, leaves)
     assert_array_equal(leaves, reference.leaves_of(bins, *tree))
 
-    sums, values = np.full((2 << depth, 2), np.nan), np.empty((1 << depth, outputs), "f4")
-    splitting.solve_leaves(leaves, residuals, curvatures, 2.0, 0.8, 0.3, sums, values)
+    values = np.empty((1 << depth, outputs), "f4")
+    splitting.solve_leaves(leaves, residuals, curvatures, 2.0, 0.8, 0.3, values)
     expected = 0.3 * reference.leaf_values(leaves, depth, residuals, curvatures, 2.0, 0.8)
     assert_allclose(values, expected, atol=1e-5)
-    scores = np.ones((outputs, 203), "f4")
+    scores = np.ones((outputs, n), "f4")
     splitting.add_values(leaves, values, scores)
     assert_allclose(scores, 1 + expected[leaves].T, atol=1e-5)
 
@@ -124,7 +125,9 @@ def boosted(table, forest, trees, weights):
 
 
 @pytest.mark.parametrize(("classes", "folds"), [(2, 1), (3, 1), (6, 3)])
-def test_a_whole_run_is_plain_boosting_on_the_raw_rows(classes, folds):
+@pytest.mark.parametrize("overlapped", [0, boosting.OVERLAPPED])
+def test_a_whole_run_is_plain_boosting_on_the_raw_rows(classes, folds, overlapped, monkeypatch):
+    monkeypatch.setattr(boosting, "OVERLAPPED", overlapped)
     table, effort = untidy_table(classes, 1000), replace(THOROUGH, trees=LOOK)
     holdout = holdout_of(table, folds)
     booster = grown(table, holdout, effort)
@@ -144,7 +147,7 @@ def test_a_runs_searches_see_the_true_gains_of_training_rows_only(classes, monke
 
     def checked(*arguments):
         real(*arguments)
-        assert_best_questions(*arguments[:6], *arguments[-2:])
+        assert_best_questions(*arguments[:8], *arguments[-2:])
         searches.append([array.copy() for array in arguments[2:4]])
 
     monkeypatch.setattr(splitting, "choose_questions", checked)

@@ -10,9 +10,9 @@ from evergrow.kernels.embedding import ABSENCE, NUMBER, Embedding, embed_rows
 from evergrow.kernels.jit import without_dispatch
 from evergrow.kernels.simd import LANES
 
-MAX_CATEGORIES = 512  # of a column; each gets a feature
+MAX_CATEGORIES = 256  # of a column; each gets a feature
 LONE_CATEGORIES = 64  # past so many, a category must have come twice
-EXTRA_FEATURES = 768  # for categories and gaps, beyond one a column
+EXTRA_FEATURES = 256  # for categories and gaps, beyond one a column
 RARE = 0.03  # a share of the rows; where more cells are missing, being missing is a feature
 
 _embed_rows = without_dispatch(embed_rows)

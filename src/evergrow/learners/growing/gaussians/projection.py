@@ -6,6 +6,7 @@ steps. The last neuron is the bias, which responds with 1 to every row.
 """
 
 import math
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,10 @@ from evergrow.kernels.simd import LANES
 from evergrow.kernels.tiles import TILE, fill_responses
 from evergrow.learners.growing.objective import Objective
 from evergrow.learners.growing.table import CERTAIN, draw
-from evergrow.learners.threads import share_out
+from evergrow.learners.threads import PIECE, share_out, side_by_side
 
 GRAM_ROWS = 2.5  # for each neuron: the factor only has to point the way
+FEWEST_ROWS = 2048  # in a piece that has sums of its own
 
 
 def aligned(*shape: int) -> Singles:
@@ -82,8 +84,14 @@ class Basis:
 
 def gram_of(H: Singles, weights: Singles | Floats) -> Singles:
     """The lower triangle of H'SH, in Fortran order."""
-    gram: Singles = blas.ssyrk(1.0, (H * np.sqrt(weights, dtype=np.float32)[:, None]).T, lower=True)
-    return gram
+    scaled = H * np.sqrt(weights, dtype=np.float32)[:, None]
+    if scaled.size * H.shape[1] < 8 * PIECE:
+        gram: Singles = blas.ssyrk(1.0, scaled.T, lower=True)
+        return gram
+    first, second = np.array_split(scaled, 2)
+    with side_by_side() as both:  # NumPy's product lets other threads run, and SciPy's does not
+        gram, rest = both(lambda: first.T @ first, lambda: second.T @ second)
+    return np.asarray(gram + rest).T
 
 
 def factorise(gram: Singles | Floats, penalty: Singles) -> Singles:
@@ -148,7 +156,7 @@ class Projection:
         for _ in range(steps):
             residuals = self._objective.derivatives(self.scores, self._y, row_weights)[0]
             resistance = self.weights @ self._penalty
-            move = solve(factor, residuals @ self._H - resistance)
+            move = solve(factor, self._moments(residuals) - resistance)
             moves = np.concatenate([move[None], moves])
             changes = np.concatenate([self._outputs_of(move)[None], changes])
             flat = moves.reshape(len(moves), -1)
@@ -168,6 +176,15 @@ class Projection:
         curvatures = self._objective.derivatives(self.scores, self._y, row_weights)[1]
         shares: Floats = curvatures.sum(axis=0, dtype=np.float64) / max(len(curvatures) - 1, 1)
         return shares
+
+    def _moments(self, residuals: Singles) -> Singles:
+        parts: dict[int, Singles] = {}
+
+        def work(rows: slice) -> None:
+            parts[rows.start] = residuals[:, rows] @ self._H[rows]
+
+        share_out(len(self._H), min(self.weights.size, PIECE // FEWEST_ROWS), work)
+        return reduce(np.add, (parts[start] for start in sorted(parts)))
 
     def _outputs_of(self, weights: Singles) -> Singles:
         outputs = np.empty((len(self._H), len(weights)), np.float32)
