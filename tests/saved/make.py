@@ -195,6 +195,31 @@ def save_states(folder):
         write_json(path.with_suffix(".json"), answers_of(evergrow.load(path), sample.source))
 
 
+def sales(rows, first=0):
+    """A number to predict, which follows the day of the week and a column of text."""
+    n = np.arange(first, first + rows)
+    X = overlapping(rows, first)[0].assign(day=pd.Timestamp("2024-01-01") + pd.to_timedelta(n, "D"))
+    return X, 50 + 4 * X.dose + 3 * (X.ward == "east") + 6 * (n % 7 > 4) + scatter(n, 17)
+
+
+def regression_answers(model):
+    X = sales(24, 400)[0]
+    return np.column_stack([model.predict(X), model.predict_interval(X)])
+
+
+def save_regressions(folder):
+    made = {
+        "updated": evergrow.GrowingRBFRegressor().fit(*sales(300)),
+        "mid-stream": evergrow.GrowingRBFRegressor().partial_fit(*sales(400)),
+    }
+    made["updated"].update(*sales(100, 300))
+    for name, model in made.items():
+        model.save(folder / f"{name}.evg")
+        write_json(
+            folder / f"{name}.json", {"answers": regression_answers(model).round(5).tolist()}
+        )
+
+
 def save_scans(folder):
     model = ScanModel.train(scans(40), FeatureSettings(n_components=3))
     model.save(folder / "scans.evg")
@@ -209,6 +234,7 @@ if __name__ == "__main__":
     for folder, fill in [
         (home, save_methods),
         (home / "growing", save_states),
+        (home / "regression", save_regressions),
         (home / "mri", save_scans),
     ]:
         if not folder.exists():

@@ -15,6 +15,8 @@ from tests.saved.make import (
     STATES,
     answers_of,
     format_of,
+    regression_answers,
+    sales,
     scan_probabilities,
     scans,
     table,
@@ -23,6 +25,7 @@ from tests.saved.make import (
 TOLERANCE = 1e-4  # processors differ in how they round single-precision sums
 PATHS = sorted(FOLDER.glob("format-*/*.evg"))
 STATE_PATHS = sorted(FOLDER.glob("format-*/growing/*.evg"))
+REGRESSION_PATHS = sorted(FOLDER.glob("format-*/regression/*.evg"))
 SCAN_PATHS = sorted(FOLDER.glob("format-*/mri/*.evg"))
 
 
@@ -45,11 +48,11 @@ def test_todays_format_has_a_model_of_each_method_and_state(tmp_path):
     folder = FOLDER / f"format-{format_of(tmp_path / 'empty.evg')}"
     assert {path.stem for path in folder.glob("*.evg")} == set(METHODS)
     assert {path.stem for path in folder.glob("growing/*.evg")} == set(STATES)
-    assert list(folder.glob("mri/*.evg"))
+    assert list(folder.glob("mri/*.evg")) and list(folder.glob("regression/*.evg"))
 
 
 def test_each_file_is_still_in_the_format_of_its_folder():
-    for path in PATHS + STATE_PATHS + SCAN_PATHS:
+    for path in PATHS + STATE_PATHS + REGRESSION_PATHS + SCAN_PATHS:
         assert path.relative_to(FOLDER).parts[0] == f"format-{format_of(path)}"
 
 
@@ -111,6 +114,15 @@ def test_a_predict_only_model_still_refuses_to_learn(path, tmp_path):
         with pytest.raises(UnsupportedError, match="prediction only"):
             model.settle()
         assert answers_of(model, source) == before
+
+
+@each(REGRESSION_PATHS)
+def test_a_regression_on_dates_gives_its_answers_and_goes_on_learning(path):
+    model = evergrow.load(path)
+    assert_allclose(regression_answers(model), stored_answers(path)["answers"], rtol=TOLERANCE)
+    model.update(*sales(200, 400))
+    assert model.summary()["rows"] == 600
+    assert model.score(*sales(100, 600)) > 0.9
 
 
 @each(SCAN_PATHS)
