@@ -47,11 +47,11 @@ def draw_rows(
     chances: Singles,
     rows: Ints,
     records: Singles,
-) -> tuple[int, float]:
+) -> int:
     """Minimal-variance sampling of about `wanted` rows, whose `records` are weighted back.
 
     `sketch` is (outputs, 8): what each output's residual, and then its curvature, adds to a record.
-    Returns the number of rows, and the gain that a split shows by chance.
+    Returns the number of rows.
     """
     outputs, n = residuals.shape
     for i in range(n):
@@ -70,7 +70,6 @@ def draw_rows(
     for i in range(n):
         rows[np.uintp(count)] = i
         count += luck[i] < chances[i] * rate
-    squares = curvature = 0.0
     for k in range(count):
         row = np.uintp(rows[k])
         sums = spread(np.float32(0))
@@ -81,9 +80,7 @@ def draw_rows(
             )
         back = max(np.float32(1) / (chances[row] * rate), np.float32(1))
         store(records, FOUR * k, multiply(sums, spread(back)))
-        squares += (records[k, 0] ** 2 + records[k, 1] ** 2 + records[k, 2] ** 2) / back
-        curvature += records[k, SKETCH]
-    return count, squares / (curvature + 1e-9)
+    return count
 
 
 @kernel(inline=True, reorder=False)
@@ -142,7 +139,6 @@ def choose_questions(
     rows: Ints,
     records: Singles,
     candidates: Ints,
-    noise: Floats,
     phases: Floats,
     most_groups: Ints,
     ridge: float,
@@ -150,7 +146,7 @@ def choose_questions(
     features: Ints,
     cuts: Ints,
 ) -> None:
-    """For each level, the best of its `candidates`, with `noise` added to their gains.
+    """For each level, the best of its `candidates`.
 
     A level looks at the bins in about `most_groups` groups, whose edges move with the `phases`.
     Four candidates share each pass over the rows.
@@ -180,8 +176,8 @@ def choose_questions(
                 last = n_bins[tried[j]] - 1
                 groups = (cells[j, last] - j * room) // width + 1
                 gain, group = best_group(histogram, j * room, groups, width, ridge, sums)
-                if gain + noise[level, first + j] > best:
-                    best, features[level] = gain + noise[level, first + j], tried[j]
+                if gain > best:
+                    best, features[level] = gain, tried[j]
                     cuts[level] = min(max(group * grouping[j, 0] - grouping[j, 1], 0), last)
         column, cut = bins[features[level]], cuts[level]
         for k in range(np.uintp(len(rows))):

@@ -29,7 +29,7 @@ def test_rows_are_drawn_by_their_residuals_and_weighted_back(outputs, wanted):
     sketch, luck = np.zeros((outputs, 2 * FOUR), "f4"), rng.random(n, "f4")
     sketch[:, :3], sketch[:, -1] = rng.normal(size=(outputs, 3)), 0.5
     rows, records = np.empty(n + 1, int), np.empty((n + FOUR, FOUR), "f4")
-    count, by_chance = splitting.draw_rows(
+    count = splitting.draw_rows(
         residuals, curvatures, sketch, luck, wanted, np.empty(n, "f4"), rows, records
     )
     chances = reference.sampling_chances(residuals, wanted, splitting.EVENNESS)
@@ -38,9 +38,6 @@ def test_rows_are_drawn_by_their_residuals_and_weighted_back(outputs, wanted):
     assert (drawn % 5).all()
     whole = np.column_stack([residuals.T @ sketch[:, :3], curvatures.sum(axis=0) / 2])[drawn]
     assert_allclose(records[:count], whole / chances[drawn, None], rtol=1e-4, atol=1e-5)
-    squares, curvature = np.square(whole[:, :3]).sum(axis=1), whole[:, 3]
-    expected = np.sum(squares / chances[drawn]) / np.sum(curvature / chances[drawn])
-    assert by_chance == pytest.approx(expected, rel=1e-4)
 
 
 def open_cuts(n_bins, most, phase):
@@ -49,31 +46,31 @@ def open_cuts(n_bins, most, phase):
     return [b for b in range(n_bins) if b in (0, n_bins - 1) or (b + int(phase * size)) % size == 0]
 
 
-def assert_best_questions(bins, n_bins, rows, records, candidates, noise, phases, groups, *tree):
+def assert_best_questions(bins, n_bins, rows, records, candidates, phases, groups, *tree):
     """Each level's question has the greatest gain of those open to it, given those before."""
     bins, records = bins[:, rows], records[: len(rows)].T.astype(float)
     nodes = np.zeros(len(rows), int)
-    for *trials, most, feature, cut in zip(candidates, noise, phases, groups, *tree, strict=True):
+    for *trials, most, feature, cut in zip(candidates, phases, groups, *tree, strict=True):
         gains = {}
-        for j, bonus, phase in zip(*trials, strict=True):
+        for j, phase in zip(*trials, strict=True):
             own = reference.cut_gains(
                 nodes, bins[j], n_bins[j], records[:3], records[3], SPLIT_RIDGE
             )
             for b in open_cuts(n_bins[j], most, phase):
-                gains[j, b] = max(own[b] + bonus, gains.get((j, b), -np.inf))
+                gains[j, b] = own[b]
         assert gains[feature, cut] == pytest.approx(max(gains.values()), rel=1e-4, abs=1e-4)
         nodes = 2 * nodes + (bins[feature] > cut)
 
 
 @pytest.mark.parametrize(("depth", "most"), [(1, 256), (3, 256), (7, 256), (3, 8), (7, 37)])
-@pytest.mark.parametrize(("noise_size", "tried"), [(0, 4), (20, 8)])
-def test_the_split_search_finds_the_greatest_gain_at_every_level(depth, most, noise_size, tried):
+@pytest.mark.parametrize("tried", [4, 8])
+def test_the_split_search_finds_the_greatest_gain_at_every_level(depth, most, tried):
     rng, n_bins = seeded(depth), np.array([2, 3, 17, 40, 256])
     bins = rng.integers(n_bins[:, None], size=(5, 500)).astype(np.uint8)
     rows = np.flatnonzero(rng.random(500) < 0.7)
     records = np.float32([*rng.normal(size=(3, 500)), rng.random(500)]).T.copy()
     shape, groups = (depth, tried), np.full(depth, most)
-    trials = rng.integers(5, size=shape), noise_size * rng.normal(size=shape), rng.random(shape)
+    trials = rng.integers(5, size=shape), rng.random(shape)
     search, tree = (bins, n_bins, rows, records, *trials, groups), np.empty((2, depth), int)
     histogram = np.zeros(FOUR * (most + 2) * max(FOUR << depth - 1, LANES), "f4")
     splitting.choose_questions(*search, SPLIT_RIDGE, histogram, *tree)
@@ -147,7 +144,7 @@ def test_a_runs_searches_see_the_true_gains_of_training_rows_only(classes, monke
 
     def checked(*arguments):
         real(*arguments)
-        assert_best_questions(*arguments[:8], *arguments[-2:])
+        assert_best_questions(*arguments[:7], *arguments[-2:])
         searches.append([array.copy() for array in arguments[2:4]])
 
     monkeypatch.setattr(splitting, "choose_questions", checked)

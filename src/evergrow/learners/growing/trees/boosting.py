@@ -31,11 +31,13 @@ LARGE = 50_000  # rows, from which longer steps on larger samples pay
 OVERLAPPED = 100_000
 
 THOROUGH = Plan(
-    depth=8, rate=0.08, rows=8000, candidates=24, bins=BINS, rows_a_tree=2, first_stage=32
+    depth=8, rate=0.08, rows=8000, candidates=(4, 24), bins=BINS, rows_a_tree=2, first_stage=32
 )
 THOROUGH_AND_LARGE = replace(THOROUGH, rate=0.2, rows=16_000)
 THOROUGH_FOR_NUMBERS = replace(THOROUGH, depth=6, rate=0.15)
-QUICK = Plan(depth=6, rate=0.2, rows=2000, candidates=12, bins=128, rows_a_tree=16, first_stage=16)
+QUICK = Plan(
+    depth=6, rate=0.2, rows=2000, candidates=(8, 12), bins=128, rows_a_tree=16, first_stage=16
+)
 
 
 class Run:

@@ -11,7 +11,6 @@ from evergrow.learners.growing.trees.features import Binned
 
 SPLIT_RIDGE = 0.2
 SAMPLED = 0.7  # the most rows that choose a tree's questions, as a share
-FEW_FEATURES = 8  # a level tries half the features up to so many, and one in eight beyond
 # Deep levels look at the bins in groups, so that judging cuts costs less than counting rows.
 CELLS_A_ROW, FEWEST_GROUPS = 0.25, 16
 AT_ONCE = 16  # trees, whose random numbers are drawn together
@@ -24,7 +23,8 @@ class Plan:
     depth: int
     rate: float
     rows: int  # that choose a tree's questions
-    candidates: int  # the most features that a level tries
+    # A level tries half the features up to the first number, then one in eight up to the second.
+    candidates: tuple[int, int]
     bins: int
     rows_a_tree: float  # fewer rows get fewer trees, so that a row's cost stays flat
     first_stage: int  # trees; each later stage doubles their number
@@ -45,13 +45,13 @@ class Chooser:
         self._histogram = np.zeros(FOUR * cells, np.float32)
         self._chances, self._rows = np.empty(n, np.float32), np.empty(n + 1, np.int64)
         self._records = np.empty((n + FOUR, FOUR), np.float32)
-        self._draws: list[tuple[Singles, Singles, Ints, Floats, Floats]] = []
+        self._draws: list[tuple[Singles, Singles, Ints, Floats]] = []
 
     def tree(self, residuals: Singles, curvatures: Singles) -> Tree:
         self._draws = self._draws or self._drawn()
-        sketch, luck, candidates, noise, phases = self._draws.pop()
+        sketch, luck, candidates, phases = self._draws.pop()
         rows, records, binned = self._rows, self._records, self._binned
-        drawn, by_chance = splitting.draw_rows(
+        drawn = splitting.draw_rows(
             residuals, curvatures, sketch, luck, self._wanted, self._chances, rows, records
         )
         tree = np.empty(self._plan.depth, np.int64), np.empty(self._plan.depth, np.int64)
@@ -61,7 +61,6 @@ class Chooser:
             rows[:drawn],
             records,
             candidates,
-            noise * by_chance,
             phases,
             self._groups,
             SPLIT_RIDGE,
@@ -70,17 +69,17 @@ class Chooser:
         )
         return tree
 
-    def _drawn(self) -> list[tuple[Singles, Singles, Ints, Floats, Floats]]:
+    def _drawn(self) -> list[tuple[Singles, Singles, Ints, Floats]]:
         rng, candidates = self._rng, self._candidates()
         luck = rng.random(len(self._chances) + AT_ONCE, np.float32)
         lucks = (luck[t:] for t in range(AT_ONCE))
-        chances = rng.normal(size=candidates.shape), rng.random(candidates.shape)
-        return list(zip(self._sketches(), lucks, candidates, *chances, strict=True))
+        phases = rng.random(candidates.shape)
+        return list(zip(self._sketches(), lucks, candidates, phases, strict=True))
 
     def _candidates(self) -> Ints:
         """Shape (trees, depth, fours of features), from one shuffle of them after another."""
-        features = len(self._binned.bins)
-        tried = min(-(-features // 2), FEW_FEATURES + features // 8, self._plan.candidates)
+        features, (few, most) = len(self._binned.bins), self._plan.candidates
+        tried = min(-(-features // 2), few + features // 8, most)
         shape = AT_ONCE, self._plan.depth, FOUR * max((tried + FOUR // 2) // FOUR, 1)
         size = shape[0] * shape[1] * shape[2]
         shuffles = self._rng.random((size // features + 1, features)).argsort(axis=1)
