@@ -12,7 +12,7 @@ from evergrow.learners.growing.objective import SquaredError
 from evergrow.learners.growing.predictor import EVEN_SPREAD, Predictor
 from evergrow.learners.growing.table import Table
 
-NUMBER_FOLDS = (1500, 5), (4000, 2)  # a number says more than a class, so fewer rows can judge
+NUMBER_FOLDS = (1500, 5), (10_000, 2)  # a number says more than a class, so fewer rows judge
 SPREAD = replace(RECENT, trees=32, folds_under=((2048, 5), (2**20, 2)))  # for a thorough fit
 SPREAD_SHARE = 0.1  # of a regression's bytes
 SPREAD_ROWS = 128  # held back, from which their errors are worth a forest

@@ -31,7 +31,7 @@ LARGE = 50_000  # rows, from which longer steps on larger samples pay
 OVERLAPPED = 100_000
 
 THOROUGH = Plan(
-    depth=8, rate=0.08, rows=8000, candidates=(4, 24), bins=BINS, rows_a_tree=2, first_stage=32
+    depth=8, rate=0.08, rows=8000, candidates=(4, 24), bins=BINS, rows_a_tree=2, first_stage=48
 )
 THOROUGH_AND_LARGE = replace(THOROUGH, rate=0.2, rows=16_000)
 THOROUGH_FOR_NUMBERS = replace(THOROUGH, depth=6, rate=0.15)
