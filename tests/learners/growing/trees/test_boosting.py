@@ -173,3 +173,12 @@ def test_a_forest_fits_its_room_and_one_without_a_gain_keeps_only_a_few_question
     assert 8000 < booster.finish(1.0).n_bytes <= 12_000
     idle = booster.finish(0.0)
     assert (idle.n_trees, len(idle.questions)) == (0, LOOK)
+
+
+def test_a_stream_waits_for_fewer_trees_where_there_are_many_scores():
+    table = untidy_table(classes=50, rows=20_000)
+    quick, thorough = (
+        Booster(table, holdout_of(table, 1), effort, AMPLE, seeded()).most
+        for effort in (QUICK, THOROUGH)
+    )
+    assert LOOK <= quick <= boosting.PAUSE / (50 * 20_000) < QUICK.trees <= thorough

@@ -81,7 +81,7 @@ class Rounds:
         more = self._next_round()
         assert self._best is not None
         few = len(self._best.neurons) < NEURONS_A_CLASS * self._table.objective.n_classes
-        return self._next_round() if more and few and self._effort.thorough else more
+        return self._next_round() if more and few else more
 
     def _next_round(self) -> bool:
         last, size = self._best, self._sizes.pop(0)

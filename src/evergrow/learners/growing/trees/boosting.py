@@ -25,6 +25,7 @@ HEREDITY = 0.7  # a node's value is shrunk toward this share of its parent's
 ROWS_A_LEAF = 8  # on average, at least, which makes a small table's trees shallower
 SHALLOWEST = 4
 MANY_OUTPUTS = 8  # past which a forest has fewer trees, for the same work
+PAUSE = 2**26  # trees times their scores, in a quick fit: a stream waits for it
 LARGE = 50_000  # rows, from which longer steps on larger samples pay
 # Scores, from which each tree's questions are chosen while the one before gets its leaves. They
 # then go by residuals that are one tree old, and two threads can share the work.
@@ -93,6 +94,8 @@ class Booster:
         free = room.n_bytes - sum(a.nbytes for a in (*binned.features, binned.typical))
         each = Forest.tree_bytes(plan.depth, table.objective.n_classes) * len(weights)
         afforded = 2 * LOOK + int(len(table) / plan.rows_a_tree * min(MANY_OUTPUTS / outputs, 1))
+        if not effort.thorough:
+            afforded = min(afforded, max(PAUSE // (len(table) * outputs), LOOK))
         self.most = min(effort.trees, afforded, free // each) if len(binned.bins) else 0
         self.held = self._held_now()
         self._best, self._lowest, self._progress = 0, np.inf, PROGRESS * holdout.loss(self.held)
