@@ -2,7 +2,7 @@
 
 python -m benchmarks.metacognition [SECTION ...]
 
-Every figure is taken on a fifth of the rows, held out.
+Figures are taken on a fifth of the rows, held out, unless a section says otherwise.
 """
 
 import numpy as np
@@ -14,6 +14,7 @@ from benchmarks import peers, sets
 from benchmarks.harness import header, row, run, score, targets, verdict
 from evergrow import GrowingRBFClassifier
 from evergrow.evaluation import expected_calibration_error
+from studies.data import names_in
 
 LARGE_SETS = (*sets.STREAMS, "optdigits", "shuttle", "thyroid")  # all with 2,000 rows or more
 HARD_SETS = {"magic": 1, "noaa_weather": 1, "elec2": 1, "satimage": 1}  # with their splits
@@ -71,6 +72,21 @@ def coverage(options):
             row(name, f"`{way}`", right, covered, size, result)
 
 
+def each_class(options):
+    """90% prediction sets on the everyday tables' own splits, for classes with 100 test rows."""
+    header("Table", "Classes", "Least covered %", "Most covered %")
+    least = []
+    for name in names_in("everyday")[: 1 if options.quick else None]:
+        X, X_test, y, y_test = sets.shortened(sets.everyday_split(name), options)
+        model = learned("fit", X, y)
+        chosen, truth = model.predict_set(X_test, coverage=0.9), model.classes_ == y_test[:, None]
+        rows = truth.sum(axis=0)
+        covered = 100 * (chosen & truth).sum(axis=0)[rows >= 100] / rows[rows >= 100]
+        row(name, len(covered), covered.min(), covered.max())
+        least.append(covered.min())
+    targets(("Every class at least 86%", min(least), None, min(least) >= 86))
+
+
 def novelty(options):
     """Telling a class never seen from the others: AUC, with each class left out in turn."""
     header("Set", "Mean", "Worst class", "Nearest row's distance, mean", "Mean at least 0.9")
@@ -115,4 +131,4 @@ def labelling(options):
 
 
 if __name__ == "__main__":
-    run(__doc__, [calibration, coverage, novelty, labelling])
+    run(__doc__, [calibration, coverage, each_class, novelty, labelling])
