@@ -96,7 +96,7 @@ def table_2(results, title):
     print_table(
         ["set", "ILIA1", "ILIA2", "batch", "r", "reduction"],
         [
-            [name, *map(beside, *pair), beside(*(100 * (1 - pair[:, 1] / pair[:, 2])))]
+            [name, *map(beside, *pair, strict=True), beside(*(100 * (1 - pair[:, 1] / pair[:, 2])))]
             for name, pair in pairs.items()
         ],
     )

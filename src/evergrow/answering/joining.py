@@ -63,7 +63,7 @@ class JoiningSession(Session):
         while len(replies) < len(values):
             joined: list[Joined] = []
             answers = self.answer_rows(self._until_id_repeats(rows, held, joined))
-            replies += map(self._record, joined, answers)
+            replies += map(self._record, joined, answers, strict=True)
         return replies
 
     def _until_id_repeats(

@@ -33,7 +33,7 @@ class Entry(NamedTuple):
     prediction: Any
 
     @classmethod
-    def of(cls, row: Row, prediction: Any) -> "Entry":
+    def of(cls, row: Row, prediction: Any) -> Entry:
         return cls(row.cells, row.label, row.weight, row.dated, prediction)
 
     def row(self, line: int = 0) -> Row:

@@ -80,7 +80,7 @@ def arriving_lines(source: BufferedIOBase) -> Iterator[list[bytes]]:
 
 
 def read_chunks(
-    source: BufferedIOBase, chunks: SimpleQueue[bytes | Exception], taken: "threading.Lock"
+    source: BufferedIOBase, chunks: SimpleQueue[bytes | Exception], taken: threading.Lock
 ) -> None:
     # Python aborts at exit if a thread is waiting inside a buffered read.
     read = getattr(source, "raw", source).read

@@ -89,7 +89,7 @@ class RowParser:
         self._roles = {key.casefold() for key in (self.target, self.weight) if key}
         self.refresh()
 
-    def copy(self) -> "RowParser":
+    def copy(self) -> RowParser:
         """One for another thread, since parsing takes note of the keys that it leaves out."""
         other = copy(self)
         other.model = replace(self.model, ignored=dict(self.model.ignored))

@@ -121,7 +121,7 @@ def prepared(
     seed: int,
     positive: str | None,
     splitting: dict[str, Any],
-) -> Iterator[tuple["LabelledRows", list["Split"], dict[str, Any]]]:
+) -> Iterator[tuple[LabelledRows, list[Split], dict[str, Any]]]:
     with reading.open(path) as table:
         try:
             layout = layout_to_split(table, reading, splitting["group"])
@@ -137,9 +137,9 @@ def prepared(
 
 
 def measure(
-    contenders: Mapping[str, "Contender"],
-    rows: "LabelledRows",
-    splits: list["Split"],
+    contenders: Mapping[str, Contender],
+    rows: LabelledRows,
+    splits: list[Split],
     facts: dict[str, Any],
 ) -> dict[str, Any]:
     from evergrow.evaluation.comparison import compare, parts_of

@@ -135,7 +135,7 @@ def command(
 
 def scores_for(
     classes: Mapping[str, float], positive: str | None, threshold: float | None
-) -> "Scores":
+) -> Scores:
     """Empty scores, with the class to look for settled before the work. `classes` has amounts."""
     from evergrow.evaluation.scores import Scores
     from evergrow.model.threshold import Threshold, positive_place
@@ -149,8 +149,8 @@ def scores_for(
 
 
 def scores_for_model(
-    model: "Model", batches: Iterable["Batch"], positive: str | None, threshold: float | None
-) -> "Scores":
+    model: Model, batches: Iterable[Batch], positive: str | None, threshold: float | None
+) -> Scores:
     """As in predict, the rarer class is the one of which a saved model has learned fewer rows."""
     from evergrow.evaluation.scores import Scores, class_weights, learned_rows
     from evergrow.model.cells import spelling

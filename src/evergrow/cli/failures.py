@@ -27,7 +27,7 @@ def one_line_errors() -> Iterator[None]:
             warnings.showwarning = lambda message, *_: note(f"Warning: {message}")
             yield
         sys.stdout.flush()  # a full disk must fail here, not while Python shuts down
-    except (BrokenPipeError, NoArgsIsHelpError):
+    except BrokenPipeError, NoArgsIsHelpError:
         raise  # Click ends quietly on the first and prints the help for the second
     except click.UsageError as error:
         hint = f" (see '{error.ctx.command_path} --help')" if error.ctx else ""

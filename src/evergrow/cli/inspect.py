@@ -41,7 +41,7 @@ def command(path: Path, neurons: bool, as_json: bool) -> None:
         print_summary(summary)
 
 
-def listed_neurons(model: "Model") -> list[dict[str, Any]]:
+def listed_neurons(model: Model) -> list[dict[str, Any]]:
     learner: Any = model.learner
     if not hasattr(learner, "neurons"):
         raise learner.unsupported("list its neurons")
@@ -53,7 +53,7 @@ def listed_neurons(model: "Model") -> list[dict[str, Any]]:
     return [{NEURON_LABEL[model.task]: label, "centre": centre} for label, centre in pairs]
 
 
-def described(model: "Model", path: Path) -> dict[str, Any]:
+def described(model: Model, path: Path) -> dict[str, Any]:
     summary = model.summary() | {"file_size": path.stat().st_size}
     if model.has_importances:
         shares = zip(model.schema.names, model.importances().tolist(), strict=True)

@@ -33,23 +33,23 @@ def turn_to_write(path: Path, serving: bool = False) -> AbstractContextManager[N
 class Watched:
     """A table's batches, moving a progress bar on each pass."""
 
-    table: "Table"
-    batches: Iterable["Batch"]
+    table: Table
+    batches: Iterable[Batch]
     advance: Callable[[float | None], None]
 
-    def __iter__(self) -> Iterator["Batch"]:
+    def __iter__(self) -> Iterator[Batch]:
         for batch in self.batches:
             yield batch
             self.advance(self.table.progress)
         self.advance(None)  # the work after the last row has no known length
 
 
-def print_notes(table: "Table") -> None:
+def print_notes(table: Table) -> None:
     for remark in table.notes:
         note(f"Note: {remark}")
 
 
-def note_weights(model: "Model", layout: "Layout", asked: str | None) -> None:
+def note_weights(model: Model, layout: Layout, asked: str | None) -> None:
     """Say what became of the model's own column of weights, unless the user named one."""
     if asked is not None or model.weight_column is None:
         return
@@ -63,7 +63,7 @@ def size_facts(summary: Mapping[str, Any]) -> dict[str, str]:
     return {name: f"{summary[name]:,}" for name in ("neurons", "trees")}
 
 
-def source_name(table: "Table") -> str:
+def source_name(table: Table) -> str:
     """For a model's history, which travels with it and so names no folder."""
     return listing((Path(path).name for path in table.paths), MOST_SOURCES)
 

@@ -50,18 +50,18 @@ class Live:
     checkpoint_rows: int | None
     method: Method
     label_case: Any
-    questions: "Questions"
+    questions: Questions
 
-    def follow(self, tell: Tell) -> "FollowingSession":
+    def follow(self, tell: Tell) -> FollowingSession:
         from evergrow.answering.following import FollowingSession
 
-        def read() -> "RowParser":
+        def read() -> RowParser:
             return self.parser(self._open(), tell)
 
         return FollowingSession(self.path, read, self.questions, note)
 
     @contextmanager
-    def journal(self, tell: Tell, serving: bool = False) -> Iterator["Journal"]:
+    def journal(self, tell: Tell, serving: bool = False) -> Iterator[Journal]:
         """The model and its store, under the lock."""
         from evergrow.answering.journal import Journal, recover
         from evergrow.answering.store import Limits, Store
@@ -72,7 +72,7 @@ class Live:
             model = self._open(lambda model: recover(model, store, note))
             yield Journal(store, self.parser(model, tell))
 
-    def parser(self, model: "Model", tell: Tell) -> "RowParser":
+    def parser(self, model: Model, tell: Tell) -> RowParser:
         from evergrow.answering.rows import RowParser
 
         return RowParser(
@@ -89,12 +89,12 @@ class Live:
             any_task=self.method.task is None,
         )
 
-    def checkpoints(self, session: "Session", save: Callable[[], None]) -> "Checkpoints":
+    def checkpoints(self, session: Session, save: Callable[[], None]) -> Checkpoints:
         from evergrow.answering.checkpoints import Checkpoints
 
         return Checkpoints(session, save, self.checkpoint_seconds, self.checkpoint_rows, note)
 
-    def _open(self, recover: Callable[["Model"], None] = lambda _: None) -> "Model":
+    def _open(self, recover: Callable[[Model], None] = lambda _: None) -> Model:
         from evergrow.model import load
 
         path, target = self.path, self.target

@@ -63,10 +63,10 @@ class Method:
     def task(self) -> str | None:
         return self.settings.get("task")
 
-    def for_task(self, task: str) -> "Method":
+    def for_task(self, task: str) -> Method:
         return replace(self, settings=self.settings | {"task": task})
 
-    def create_for(self, layout: "Layout") -> "Model":
+    def create_for(self, layout: Layout) -> Model:
         """An empty model for the task that a table's layout has."""
         try:
             return self.for_task(layout.task).create()
@@ -77,14 +77,14 @@ class Method:
                 "pass --task classify if its values are classes"
             ) from None
 
-    def create(self) -> "Model":
+    def create(self) -> Model:
         """An empty model."""
         from evergrow.model import Model
 
         method = self.name or DEFAULT_METHOD
         return Model.create(method, class_weight=self.class_weight, **self._settings_for(method))
 
-    def check_matches(self, model: "Model") -> None:
+    def check_matches(self, model: Model) -> None:
         """A saved model keeps its settings. Repeating them is fine, so a command can be rerun."""
         asked = {"method": self.name, "class_weight": self.class_weight}
         found = {

@@ -263,7 +263,7 @@ def evaluate(
 
 
 def known_labels(
-    model: "ScanModel", subjects: "Subjects", allow_new: bool = False, hint: str = ""
+    model: ScanModel, subjects: Subjects, allow_new: bool = False, hint: str = ""
 ) -> list[Any]:
     """Cohorts name their groups differently, and AD must not become a class beside demented."""
     labels: list[Any] = model.classifier.match_labels(subjects.batch()).tolist()
@@ -277,7 +277,7 @@ def known_labels(
     return labels
 
 
-def summarise(model: "ScanModel") -> dict[str, Any]:
+def summarise(model: ScanModel) -> dict[str, Any]:
     extractor = model.extractor
     return model.classifier.summary() | {
         "voxel_size": extractor.grid.voxel_size,
@@ -288,7 +288,7 @@ def summarise(model: "ScanModel") -> dict[str, Any]:
     }
 
 
-def describe(model: "ScanModel", subjects: "Subjects") -> dict[str, Any]:
+def describe(model: ScanModel, subjects: Subjects) -> dict[str, Any]:
     facts = summarise(model)
     lines = {
         "scans": f"{facts['rows']:,}",

@@ -127,25 +127,25 @@ class SubjectTable:
     relabel: tuple[str, ...]
     label_case: Any
 
-    def prepare(self, classifier: "Model") -> "Model":
+    def prepare(self, classifier: Model) -> Model:
         """The classifier, set to read this table's labels."""
         if classifier.regression:
             raise click.UsageError("The mri commands only classify.")
         classifier.label_case = self.label_case
         return classifier
 
-    def for_training(self, data: str, features: Features, group: str | None = None) -> "Subjects":
+    def for_training(self, data: str, features: Features, group: str | None = None) -> Subjects:
         text = self.reading.text
         kinds = {name: True if name in text else None for name in features.covariates}
         return self._read(data, covariates=kinds, group=group)
 
-    def for_model(self, data: str, model: "ScanModel", **request: Any) -> "Subjects":
+    def for_model(self, data: str, model: ScanModel, **request: Any) -> Subjects:
         self.prepare(model.classifier)
         kinds = {c.name: c.levels is not None for c in model.extractor.covariates}
         usual = {"usual_target": model.classifier.target, "usual_images": model.pattern}
         return self._read(data, covariates=kinds, **usual, **request)
 
-    def _read(self, data: str, **request: Any) -> "Subjects":
+    def _read(self, data: str, **request: Any) -> Subjects:
         from evergrow.mri.files import is_bare_list, names_image
         from evergrow.mri.subjects import Request, read_subjects
 

@@ -88,7 +88,7 @@ def command(
         note(f"Wrote {counted(rows, 'prediction')} to {output}")
 
 
-def find_columns(table: "Table", wanted: tuple[str, ...]) -> list[str]:
+def find_columns(table: Table, wanted: tuple[str, ...]) -> list[str]:
     parts = (
         part for text in wanted for part in ([text] if text in table.names else text.split(","))
     )

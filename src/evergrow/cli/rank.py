@@ -53,7 +53,7 @@ SCORES = {
 @json_option
 def command(
     data: tuple[str, ...],
-    by: "Score",
+    by: Score,
     errors: bool,
     top: int | None,
     seed: int,
@@ -126,8 +126,8 @@ def command(
 
 
 def add_one_by_one(
-    X: "Floats", y: "Ints", categorical: "Bools", by: "Score", groups: list[str] | None, seed: int
-) -> "IALLearner":
+    X: Floats, y: Ints, categorical: Bools, by: Score, groups: list[str] | None, seed: int
+) -> IALLearner:
     import numpy as np
 
     from evergrow.evaluation.splits import make_splits

@@ -83,15 +83,15 @@ class Reading:
 
     def open(
         self, data: str | PathLike[str] | Iterable[str | PathLike[str]]
-    ) -> AbstractContextManager["Table"]:
+    ) -> AbstractContextManager[Table]:
         from evergrow.tables import ReadOptions, open_table
 
         return open_table(data, ReadOptions(**self.options))
 
-    def layout(self, table: "Table", task: str | None = None) -> "Layout":
+    def layout(self, table: Table, task: str | None = None) -> Layout:
         return table.layout(self.target, self.keep, self.ignore, self.text, self.weight, task)
 
-    def layout_for(self, table: "Table", model: "Model", labelled: bool = True) -> "Layout":
+    def layout_for(self, table: Table, model: Model, labelled: bool = True) -> Layout:
         return table.layout_for(
             model, self.target, self.keep, self.ignore, self.text, labelled, self.weight
         )

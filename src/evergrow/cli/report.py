@@ -34,7 +34,7 @@ def command(
     output: Path,
     title: str | None,
     allow_absent: bool,
-    label_case: "LabelCase",
+    label_case: LabelCase,
     as_json: bool,
     reading: Reading,
 ) -> None:

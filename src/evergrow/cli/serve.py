@@ -75,6 +75,6 @@ def read_token(path: Path | None) -> str | None:
     return token
 
 
-def describe(path: Path, model: "Model") -> dict[str, Any]:
+def describe(path: Path, model: Model) -> dict[str, Any]:
     summary: dict[str, Any] = as_json(described(model, path))
     return summary

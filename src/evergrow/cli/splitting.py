@@ -69,15 +69,15 @@ def check_choices(saved: bool, in_turn: bool, splitting: dict[str, Any]) -> None
 
 
 def layout_to_split(
-    table: "Table", reading: Reading, group: str | None, task: str | None = None
-) -> "Layout":
+    table: Table, reading: Reading, group: str | None, task: str | None = None
+) -> Layout:
     ignore = (*reading.ignore, table.column(group)) if group else reading.ignore
     return replace(reading, ignore=ignore).layout(table, task)
 
 
 def split(
-    table: "Table",
-    layout: "Layout",
+    table: Table,
+    layout: Layout,
     reading: Reading,
     label_case: Any,
     seed: int,
@@ -89,7 +89,7 @@ def split(
     no_group: bool,
     in_order: bool,
     order_by: str | None,
-) -> tuple["LabelledRows", list["Split"], dict[str, Any]]:
+) -> tuple[LabelledRows, list[Split], dict[str, Any]]:
     """The rows, their splits, and how those were made."""
     from evergrow.evaluation.rows import LabelledRows
     from evergrow.evaluation.splits import FOLDS, LATER_SHARE, make_splits, splits_in_order
@@ -131,7 +131,7 @@ def split(
 
 
 def times_of(
-    rows: "LabelledRows", table: "Table", reading: Reading, task: str, column: str | None
+    rows: LabelledRows, table: Table, reading: Reading, task: str, column: str | None
 ) -> Any:
     """The column is read even where the model will leave it out."""
     if not column:

@@ -128,7 +128,7 @@ def in_any_case(wanted: str, names: Sequence[str]) -> str:
 
 
 def learn(
-    model: "Model", data: tuple[str, ...], reading: Reading, asked: Mapping[str, bool]
+    model: Model, data: tuple[str, ...], reading: Reading, asked: Mapping[str, bool]
 ) -> dict[str, Any]:
     """Learn the table, if there is one, and say what changed."""
     from evergrow.model.cells import spelling

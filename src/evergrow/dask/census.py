@@ -37,7 +37,7 @@ class Census:
     notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def of(cls, batches: Iterable[Batch], regression: bool = False) -> "Census":
+    def of(cls, batches: Iterable[Batch], regression: bool = False) -> Census:
         census, seen = cls(), _Seen()
         for block in (block for batch in batches for block in batch.without_weightless().blocks()):
             census.weighted |= block.weights is not None
@@ -49,13 +49,13 @@ class Census:
             labelled = codes >= 0
             census.unlabelled += int(np.sum(~labelled))
             weights = None if block.weights is None else block.weights[labelled]
-            counts, masses = (np.bincount(codes[labelled], w).tolist() for w in (None, weights))
-            census._count(zip(labels, counts, masses, strict=True))
+            counts, masses = np.bincount(codes[labelled]), np.bincount(codes[labelled], weights)
+            census._count(zip(labels, counts.tolist(), masses.tolist(), strict=True))
             census.firsts += seen.news(block if labelled.all() else block.take(labelled))
         return census
 
     @classmethod
-    def merged(cls, parts: Sequence["Census"]) -> "Census":
+    def merged(cls, parts: Sequence[Census]) -> Census:
         census, seen = cls(), _Seen()
         for part in parts:
             census.firsts += [news for batch in part.firsts for news in seen.news(batch)]

@@ -5,7 +5,7 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import dask
 import numpy as np
@@ -25,8 +25,6 @@ from evergrow.model.model import Encoded
 from evergrow.model.row_weights import nothing_labelled
 
 FAN_IN = 4  # answers that one task merges
-
-T = TypeVar("T")
 
 
 def check_method(model: Model) -> None:
@@ -53,7 +51,7 @@ def train(
     encoder = Encoder(fresh.schema, fresh.labels, fresh.label_case)
     passes, digests = itertools.count(1), list[int]()
 
-    def run(read: Callable[[int, Rows], T], merge: Callable[[list[T]], T]) -> T:
+    def run[T](read: Callable[[int, Rows], T], merge: Callable[[list[T]], T]) -> T:
         advance(next(passes) / (partitioned.PASSES + 2))  # with the census and the sample
         job = sealed((read, encoder, not digests))
         answers = [dask.delayed(_answer)(job, i, part) for i, part in enumerate(parts)]
@@ -127,7 +125,7 @@ def _answer(job: bytes, index: int, part: Iterable[Batch]) -> tuple[Any, Ints]:
     return read(index, rows()), digest
 
 
-def _joined(merge: Callable[[list[T]], T], pairs: list[tuple[T, Ints]]) -> tuple[T, Ints]:
+def _joined[T](merge: Callable[[list[T]], T], pairs: list[tuple[T, Ints]]) -> tuple[T, Ints]:
     return merge([answer for answer, _ in pairs]), np.sum([digest for _, digest in pairs], axis=0)
 
 

@@ -48,7 +48,7 @@ class Confusion:
         for pair, weight in weighted:
             self.weights[pair] = self.weights.get(pair, 0) + weight
 
-    def __add__(self, other: "Confusion") -> "Confusion":
+    def __add__(self, other: Confusion) -> Confusion:
         both = Confusion(self.pairs + other.pairs, dict(self.weights))
         both._weigh(other.weights.items())
         return both
@@ -181,6 +181,6 @@ def sort_key(label: Any) -> tuple[float, str]:
     """Puts 2 before 10, also where a file gave them as text."""
     try:
         number = float(label)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         number = np.inf
     return (np.inf if np.isnan(number) else number, str(label))

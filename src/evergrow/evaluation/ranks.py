@@ -42,7 +42,7 @@ def friedman(scores: ArrayLike, *, alpha: float = 0.05, tie_correction: bool = F
 
     try:
         table = np.asarray(scores, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError("scores must be a table of numbers, one row for each data set") from None
     if table.ndim != 2 or table.shape[1] < 2:
         raise InputError(f"scores need a column for each of 2 or more classifiers: {table.shape}")

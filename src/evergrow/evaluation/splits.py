@@ -110,7 +110,7 @@ def splits_in_order(
     cuts = [0]
     for part in range(1, parts):
         nearest = np.abs(shares_before - (part / parts if folds else 1 - holdout)).argmin()
-        cuts.append(np.clip(nearest, cuts[-1] + 1, len(moments) - parts + part))
+        cuts.append(int(np.clip(nearest, cuts[-1] + 1, len(moments) - parts + part)))
     splits = []
     for start, stop in pairwise([*moments[cuts[1:]], np.inf]):
         held_out = (firsts[subjects] >= start) & (when < stop)

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast, overload
+from typing import Any, cast, overload
 
 import numba
 import numpy as np
 
 from evergrow.kernels.cache import KernelCache
 
-F = TypeVar("F", bound=Callable[..., Any])
+type Function = Callable[..., Any]
 
 # Every fast-math flag but those that assume away NaN and infinity: NaN marks a missing cell.
 FAST_MATH = {"arcp", "contract", "nsz", "reassoc"}
@@ -34,12 +34,12 @@ def source_digest(path: Path) -> str:
 
 
 @overload
-def kernel(function: F, /) -> F: ...
+def kernel[F: Function](function: F, /) -> F: ...
 @overload
-def kernel(
+def kernel[F: Function](
     *, inline: bool = False, inner: bool = False, reorder: bool = True
 ) -> Callable[[F], F]: ...
-def kernel(
+def kernel[F: Function](
     function: F | None = None, /, *, inline: bool = False, inner: bool = False, reorder: bool = True
 ) -> F | Callable[[F], F]:
     """Compile a function on first use and cache it on disk.
@@ -67,7 +67,7 @@ def kernel(
     return compile_lazily if function is None else compile_lazily(function)
 
 
-def without_dispatch(compiled: F) -> F:
+def without_dispatch[F: Function](compiled: F) -> F:
     """A kernel that keeps the argument types of its first call, and never looks at them again.
 
     Typing tuples of arrays is most of the cost of a call on one row. Nothing is checked, so the

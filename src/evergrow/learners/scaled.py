@@ -51,7 +51,7 @@ class BoundedSettings:
         try:
             pair = [np.asarray(side, np.float64).ravel() for side in (self.low, self.high)]
             bounds = np.array(np.broadcast_arrays(*pair))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise InputError("bounds must be two numbers, or two lists of one length") from None
         if not (np.isfinite(bounds).all() and (bounds[0] <= bounds[1]).all()):
             raise InputError("bounds must be finite, and each low one at most its high one")

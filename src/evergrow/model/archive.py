@@ -64,7 +64,7 @@ def read_archive(path: PathLike) -> tuple[dict[str, Any], dict[str, NDArray[Any]
             body = memoryview(data)[:-CHECKSUM_LENGTH]
             require(data.endswith(_checksum(body)), "its checksum is wrong")
             arrays = {m.filename.removesuffix(".npy"): _read_array(archive, m) for m in members[1:]}
-    except (ModelFileError, MemoryError):
+    except ModelFileError, MemoryError:
         raise
     except Exception as error:  # zipfile, NumPy and json have many ways to refuse bad bytes
         raise ModelFileError("the model is damaged: the file is cut short or corrupt") from error

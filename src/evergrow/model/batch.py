@@ -57,7 +57,7 @@ class Batch:
         return not isinstance(self.values, np.ndarray)
 
     @classmethod
-    def from_data(cls, X: Any, y: Any = None, weights: Any = None) -> "Batch":
+    def from_data(cls, X: Any, y: Any = None, weights: Any = None) -> Batch:
         """Rows from an array, nested lists, a sparse matrix, a frame or a list of dicts.
 
         >>> batch = Batch.from_data([[1.5, "red"], [None, "blue"]], ["a", "b"])
@@ -86,7 +86,7 @@ class Batch:
         return batch
 
     @classmethod
-    def _of(cls, table: Table, from_dict: bool) -> "Batch":
+    def _of(cls, table: Table, from_dict: bool) -> Batch:
         values, names, categories, times = table
         return cls(values, names, categories, from_dict=from_dict, times=times)
 
@@ -98,25 +98,25 @@ class Batch:
         *,
         from_file: bool = False,
         any_keys: bool = False,
-    ) -> "Batch":
+    ) -> Batch:
         """One row from a dict of column name to cell."""
         labels = np.empty(1, object)
         labels[0] = label
         values, names, categories, _ = read_row(row)
         return cls(values, names, categories, labels, from_file, True, any_keys)
 
-    def take(self, rows: slice | Sequence[int] | NDArray[Any]) -> "Batch":
+    def take(self, rows: slice | Sequence[int] | NDArray[Any]) -> Batch:
         """The rows that a slice, a mask or a list of positions picks."""
         picked = rows if isinstance(rows, slice | np.ndarray) else np.array(rows, np.int64)
         labels = None if self.labels is None else self.labels[picked]
         weights = None if self.weights is None else self.weights[picked]
         return replace(self, values=self.values[picked], labels=labels, weights=weights)
 
-    def without_weightless(self) -> "Batch":
+    def without_weightless(self) -> Batch:
         """The rows whose weight is not 0."""
         return self if self.weights is None or self.weights.all() else self.take(self.weights > 0)
 
-    def blocks(self) -> Iterator["Batch"]:
+    def blocks(self) -> Iterator[Batch]:
         """The same rows as dense batches: this one, or a sparse one a piece at a time."""
         if not self.sparse:
             yield self
@@ -128,7 +128,7 @@ class Batch:
             yield block
 
     @classmethod
-    def concatenate(cls, batches: Iterable["Batch"]) -> "Batch":
+    def concatenate(cls, batches: Iterable[Batch]) -> Batch:
         """Batches with the same columns as one."""
         parts = list(batches)
         if not parts:

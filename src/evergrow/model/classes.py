@@ -57,7 +57,7 @@ class Classes:
     def __len__(self) -> int:
         return len(self.learned)
 
-    def for_python(self) -> "Classes":
+    def for_python(self) -> Classes:
         """Commands write labels as the file spelled them; a program compares them with its own."""
         return Classes(self.learned, self.declared, self.dtype, self.from_file, booleans=True)
 
@@ -70,7 +70,7 @@ class Classes:
 
     def encode(
         self, labels: NDArray[Any], from_file: bool, label_case: LabelCase
-    ) -> tuple["Classes", Ints]:
+    ) -> tuple[Classes, Ints]:
         """These classes with any new ones, and each label's code (-1 for no label)."""
         distinct, indices = distinct_labels(labels)
         classes = self
@@ -80,7 +80,7 @@ class Classes:
                 classes = self._with(new, (), labels.dtype, from_file)
         return classes, np.array([*(classes.codes[label] for label in distinct), -1])[indices]
 
-    def declare(self, labels: NDArray[Any]) -> "Classes":
+    def declare(self, labels: NDArray[Any]) -> Classes:
         """These classes, with labels that rows may have later."""
         known = {*self.learned, *self.declared}
         with suppress(TypeError):  # callers often repeat the list with every row
@@ -186,7 +186,7 @@ class Classes:
 
     def _with(
         self, learned: Sequence[Any], declared: Sequence[Any], dtype: np.dtype[Any], from_file: bool
-    ) -> "Classes":
+    ) -> Classes:
         for label in learned:
             if _is_fraction(label) and label not in self.declared:
                 raise InputError(

@@ -30,7 +30,7 @@ class Found:
     given: int
 
 
-def forgetful(model: "Model") -> GrowingLearner:
+def forgetful(model: Model) -> GrowingLearner:
     """The model's learner, or the reason why it cannot forget."""
     learner = model.learner
     if not isinstance(learner, GrowingLearner):
@@ -47,7 +47,7 @@ def forgetful(model: "Model") -> GrowingLearner:
     return learner
 
 
-def find(model: "Model", batches: Iterable[Batch]) -> Found:
+def find(model: Model, batches: Iterable[Batch]) -> Found:
     """Rows match by their cells, and one with the same label comes first.
 
     A row's few twins are copies, and go with it. Of a row that recurs, as many go as were given.
@@ -89,7 +89,7 @@ def find(model: "Model", batches: Iterable[Batch]) -> Found:
     return Found(held.arrivals[gone], int(found.sum()), len(y))
 
 
-def rebuilt(model: "Model", gone: Ints) -> "Model":
+def rebuilt(model: Model, gone: Ints) -> Model:
     """A model without the rows of these arrivals, nor a class, column or category only theirs."""
     history, new = model.full_history, without(forgetful(model), gone)
     learner, fresh = new.learner, model.empty_copy()
@@ -124,7 +124,7 @@ def _views(held: Rows, spans: Iterable[range]) -> list[tuple[Bools, Ints]]:
     ]
 
 
-def _codes(model: "Model", batch: Batch) -> Labels:
+def _codes(model: Model, batch: Batch) -> Labels:
     """Labels only choose between twins, so any that cannot be read are passed over."""
     if batch.labels is not None:
         with suppress(InputError):

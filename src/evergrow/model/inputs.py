@@ -44,7 +44,7 @@ def read_row(row: Mapping[Any, Any]) -> Table:
     """One dict of column name to cell."""
     try:
         cells = list(row.values())
-    except (AttributeError, TypeError):
+    except AttributeError, TypeError:
         raise InputError(f"a row must be a dict of name to value, not {shown(row)}") from None
     names = read_names(row)
     categories: Categories = {}

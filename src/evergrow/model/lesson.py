@@ -30,7 +30,7 @@ class Changes:
     case_matched: Mapping[str, str] = field(default_factory=dict)  # the batch's name: the model's
     full_columns: tuple[str, ...] = ()  # had a category for which there was no room
 
-    def then(self, later: "Changes") -> "Changes":
+    def then(self, later: Changes) -> Changes:
         return Changes(
             self.rows + later.rows,
             self.skipped + later.skipped,

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import replace
 from functools import reduce
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +37,6 @@ ONE_ROW = Changes(rows=1)
 WORTH_A_COPY = 64  # rows, beside which a copy of a published method costs little
 CROWDED_ROWS = 4_096  # prepared at a time while categories run out of room
 
-T = TypeVar("T")
 
 __all__ = ["Encoded", "Model"]
 
@@ -53,7 +52,7 @@ class Model(Predictor):
         class_weight: ClassWeight = None,
         label_case: LabelCase = "ask",
         **settings: Any,
-    ) -> "Model":
+    ) -> Model:
         """An empty model. `settings` are the fields of the method's settings class."""
         weights = read_weights(class_weight)
         learner = new_learner(method, weights is None and class_weight is not None, settings)
@@ -61,7 +60,7 @@ class Model(Predictor):
             raise InputError("a regression has no classes to weigh")
         return cls(learner, weights=weights, label_case=label_case)
 
-    def empty_copy(self) -> "Model":
+    def empty_copy(self) -> Model:
         """A model with the same settings, target and notes that has learned nothing."""
         learner = type(self.learner)(settings=self.settings)  # type: ignore[call-arg]
         return replace(
@@ -77,12 +76,12 @@ class Model(Predictor):
             notes=dict(self.notes),
         )
 
-    def snapshot(self) -> "Model":
+    def snapshot(self) -> Model:
         """A cheap copy that only answers, and may do so in other threads while this one learns."""
         learner, ignored = self.learner.snapshot(), dict(self.ignored)
         return replace(self, learner=learner, counts=self.counts[:], ignored=ignored)
 
-    def predict_only(self) -> "Model":
+    def predict_only(self) -> Model:
         """A copy for sharing, with as few training rows as the method allows: by default, none."""
         learner, attachments = self.learner.predict_only(), dict(self.attachments)
         if learner is not self.learner and self.has_importances:
@@ -191,7 +190,7 @@ class Model(Predictor):
         self.history = self._history_closing(source=inspection.source, **outcome.facts)
         return replace(outcome, changes=reduce(Changes.then, lessons))
 
-    def forget(self, batches: Iterable[Batch]) -> "Found":
+    def forget(self, batches: Iterable[Batch]) -> Found:
         """Rebuild the model without these rows. Those that it never learned change nothing."""
         from evergrow.model import forgetting
 
@@ -200,7 +199,7 @@ class Model(Predictor):
             vars(self).update(vars(forgetting.rebuilt(self, found.arrivals)))
         return found
 
-    def forget_update(self, number: int) -> "Found":
+    def forget_update(self, number: int) -> Found:
         """The same for the rows that an update brought. The first table is update 0."""
         from evergrow.model import forgetting
 
@@ -238,12 +237,12 @@ class Model(Predictor):
     def _declaring(self, classes: Any) -> Classes:
         return self.labels if classes is None else self.labels.declare(read_labels(classes))
 
-    def _expecting(self, classes: Any) -> "Model":
+    def _expecting(self, classes: Any) -> Model:
         fresh = self.empty_copy()
         fresh.labels = fresh._declaring(classes)
         return fresh
 
-    def _fitted(self, batches: Iterable[Batch], classes: Any, schema: Schema | None) -> "Model":
+    def _fitted(self, batches: Iterable[Batch], classes: Any, schema: Schema | None) -> Model:
         """A fitted copy. Without a schema, it makes one as it reads."""
         fresh = self._expecting(classes)
         if schema is not None:
@@ -256,7 +255,7 @@ class Model(Predictor):
         fresh.history = fresh._history_closing(source=source)
         return fresh
 
-    def _in_turn(
+    def _in_turn[T](
         self,
         batch: Batch,
         labels: Classes,

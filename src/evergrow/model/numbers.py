@@ -18,7 +18,7 @@ class Numbers(Classes):
     def __len__(self) -> int:
         return 1
 
-    def for_python(self) -> "Numbers":
+    def for_python(self) -> Numbers:
         return self
 
     def code_of(self, label: Any) -> int | None:
@@ -26,10 +26,10 @@ class Numbers(Classes):
 
     def encode(
         self, labels: NDArray[Any], from_file: bool, label_case: LabelCase
-    ) -> tuple["Numbers", Ints]:
+    ) -> tuple[Numbers, Ints]:
         return self, -np.isnan(read_targets(labels)).astype(np.int64)
 
-    def declare(self, labels: NDArray[Any]) -> "Numbers":
+    def declare(self, labels: NDArray[Any]) -> Numbers:
         raise UnsupportedError("a regression has no classes to declare")
 
     def match(self, labels: NDArray[Any], from_file: bool, label_case: LabelCase) -> Floats:
@@ -74,5 +74,5 @@ def read_targets(labels: NDArray[Any]) -> Floats:
 def _number_or_infinity(label: Any) -> float:
     try:
         return read_number(label)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return math.inf

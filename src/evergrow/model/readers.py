@@ -15,7 +15,7 @@ class Readers:
     everyone: bool = True
     group: int | None = None
 
-    def within(self, paths: Iterable[PathLike]) -> "Readers":
+    def within(self, paths: Iterable[PathLike]) -> Readers:
         """Those of them who may also read these files. Pipes and devices set no limit."""
         readers = self
         for status in (Path(path).stat() for path in paths if Path(path).is_file()):

@@ -38,7 +38,7 @@ class ErrorTally:
             part._scatter = float(w @ (y - mean) ** 2)
             self.merge(part)
 
-    def merge(self, other: "ErrorTally") -> None:
+    def merge(self, other: ErrorTally) -> None:
         if other._weight:
             gap, share = other._mean - self._mean, other._weight / (self._weight + other._weight)
             self._scatter += other._scatter + gap**2 * self._weight * share

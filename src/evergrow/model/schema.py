@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -26,8 +26,6 @@ from evergrow.model.matching import SAME, Match, match_names, match_position
 
 NAME_BYTES = 128  # a string object and its places in a tuple and a dict
 SPARE_SHARE = 0.25  # of the categories' budget, freed at once so that it seldom runs out
-
-T = TypeVar("T")
 
 
 @dataclass(eq=False)
@@ -110,7 +108,7 @@ class Schema:
             return match_names(self._positions, batch, ignored)
         return match_position(len(batch.names), len(self.names))
 
-    def with_columns(self, names: Sequence[str], named: bool) -> "Schema":
+    def with_columns(self, names: Sequence[str], named: bool) -> Schema:
         width = len(self.names) + len(names)
         if width > MAX_COLUMNS:
             raise LimitError(
@@ -119,15 +117,15 @@ class Schema:
         undecided = self.undecided.union(range(len(self.names), width))
         return replace(self, names=(*self.names, *names), named=named, undecided=undecided)
 
-    def with_times(self, j: int, times: Times) -> "Schema":
+    def with_times(self, j: int, times: Times) -> Schema:
         cycles = {j: self.width} | self.cycles if times.kind == DATE else self.cycles
         return replace(self, times=self.times | {j: times}, cycles=cycles)
 
-    def keeping(self, keep: Bools) -> "Schema":
+    def keeping(self, keep: Bools) -> Schema:
         moved = {old: new for new, old in enumerate(np.flatnonzero(keep).tolist())}
         before = np.cumsum(keep[self.owners]) - 1
 
-        def kept(by_column: Mapping[int, T]) -> dict[int, T]:
+        def kept[T](by_column: Mapping[int, T]) -> dict[int, T]:
             return {moved[j]: value for j, value in by_column.items() if j in moved}
 
         return replace(
@@ -140,7 +138,7 @@ class Schema:
             latest=kept(self.latest),
         )
 
-    def having_learned(self, X: Floats) -> "Schema":
+    def having_learned(self, X: Floats) -> Schema:
         """With the latest dates among rows of the learner's matrix."""
         later = {}
         for j in self.cycles:
@@ -184,7 +182,7 @@ class Schema:
                 row = self._as_numbers(row)
             if row is None or not _within_range(row.values()):
                 return None
-        except (OverflowError, BadCellError):
+        except OverflowError, BadCellError:
             return None
         if tuple(row) != self.names:
             row = self._blank | row

@@ -120,7 +120,7 @@ class Tally:
         of_class, of_others = weights[:, None] * is_true, weights[:, None] * ~is_true
         self._keep(levels.ravel(), of_class.ravel(), of_others.ravel())
 
-    def merge(self, other: "Tally") -> None:
+    def merge(self, other: Tally) -> None:
         """Add the rows of a tally whose classes have the same codes."""
         self.rows += other.rows
         self._weight += other._weight

@@ -30,7 +30,7 @@ class UnsettledError(Exception):
 class Table:
     """Unless the model's schema is `settled`, the first reading also builds it."""
 
-    def __init__(self, model: "Model", batches: Iterable[Batch], settled: bool) -> None:
+    def __init__(self, model: Model, batches: Iterable[Batch], settled: bool) -> None:
         self.model, self.batches, self.settled = model, batches, settled
         self.n_read, self.weighted, self.digest = 0, False, np.zeros(1, np.int64)
         self.cells = self.filled = 0
@@ -77,7 +77,7 @@ class Table:
                 )
 
 
-def surveyed(empty: "Model", batches: Iterable[Batch]) -> Schema:
+def surveyed(empty: Model, batches: Iterable[Batch]) -> Schema:
     """A schema with the kind of every column, and the commonest categories that fit."""
     uses = Uses()
     for batch in batches:
@@ -88,7 +88,7 @@ def surveyed(empty: "Model", batches: Iterable[Batch]) -> Schema:
     return uses.filling(empty.schema)
 
 
-def _prepared(model: "Model", batch: Batch) -> Lesson:
+def _prepared(model: Model, batch: Batch) -> Lesson:
     lesson = model._prepare(batch, model.labels, confirm_columns=True, in_turn=False)
     if lesson.changes.new_columns:
         raise InputError("the batches of one table must have the same columns")

@@ -51,7 +51,7 @@ class Outcome:
 class Trial:
     """A model's answers to labelled rows that it has not learned."""
 
-    def __init__(self, model: "Model") -> None:
+    def __init__(self, model: Model) -> None:
         self._model, self._tally = model, ErrorTally() if model.regression else Tally()
         self._misses = Misses(model.learner.usual_misses())
         self._promised: Counter[str] = Counter()
@@ -76,13 +76,13 @@ class Trial:
         return Outcome(number, verdict, self._tally.summary(), expected, repeated)
 
 
-def _classes(model: "Model", batch: Batch, y: Ints) -> Answered:
+def _classes(model: Model, batch: Batch, y: Ints) -> Answered:
     chances: Floats = model._ask("probabilities", batch, True)
     entropies = -(chances * np.log(np.maximum(chances, LEAST_PROBABILITY))).sum(axis=1)
     return chances, class_misses(chances, y), {"accuracy": chances.max(1), "log_loss": entropies}
 
 
-def _numbers(model: "Model", batch: Batch, y: Floats) -> Answered:
+def _numbers(model: Model, batch: Batch, y: Floats) -> Answered:
     learner: Any = model.learner
     match = model.match_columns(batch)
     X = np.vstack([model._to_answer(block, match) for block in batch.blocks()])
@@ -94,7 +94,7 @@ class Inspection:
     """Checks every batch and changes nothing. Unless told to take them `again`, finds repeats."""
 
     def __init__(
-        self, model: "Model", batches: Iterable[Batch], name: str | None, confirm: bool, again: bool
+        self, model: Model, batches: Iterable[Batch], name: str | None, confirm: bool, again: bool
     ) -> None:
         self._model, self._batches, self._confirm = model, batches, confirm
         trial, parts, skipped, weighted = Trial(model), [], 0, False

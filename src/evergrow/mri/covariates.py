@@ -63,7 +63,7 @@ def design_matrix(
         values = columns.get(covariate.name)
         if values is None or len(values) != len(scans):
             raise InputError(f"the covariate {covariate.name!r} is needed, one value an image")
-        parts.append(np.array(list(map(covariate.encode, values, scans))))
+        parts.append(np.array(list(map(covariate.encode, values, scans, strict=True))))
     return np.hstack(parts)
 
 

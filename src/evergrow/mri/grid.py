@@ -62,7 +62,7 @@ class Grid:
         affine[:3, 3] = self.origin
         return affine
 
-    def coarser(self, voxel_size: float) -> "Grid":
+    def coarser(self, voxel_size: float) -> Grid:
         """The same box with voxels of at least this size."""
         ratio = min(self.voxel_size / voxel_size, 1)
         shape = tuple(int((size - 1) * ratio) + 1 for size in self.shape)

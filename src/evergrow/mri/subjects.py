@@ -62,7 +62,7 @@ class Subjects:
         values = np.zeros((len(self.images), 1)) if features is None else features
         return replace(Batch.from_data(values, self.labels), names=names, from_file=self.from_file)
 
-    def take(self, rows: Iterable[int]) -> "Subjects":
+    def take(self, rows: Iterable[int]) -> Subjects:
         chosen = list(rows)
 
         def pick(values: Any) -> Any:

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from importlib.metadata import version
-from typing import Any, TypeVar
+from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -23,8 +23,6 @@ from evergrow.service.workers import Teacher, Worker
 
 SMALL_BYTES = 2**16  # a larger body is handled in a thread, so that it holds up no other request
 MAX_QUEUED_BYTES = 64_000_000  # of the bodies that wait to be learned
-
-T = TypeVar("T")
 
 
 class Endpoints:
@@ -120,7 +118,7 @@ def _are_quick(questions: Questions) -> bool:
     return not any(slow)
 
 
-async def _call(inline: bool, function: Callable[..., T], *arguments: Any) -> T:
+async def _call[T](inline: bool, function: Callable[..., T], *arguments: Any) -> T:
     return function(*arguments) if inline else await asyncio.to_thread(function, *arguments)
 
 

@@ -15,7 +15,7 @@ class BoundedClassifier(Classifier):
         if (bounds := arguments.pop("bounds")) is not None:
             try:
                 arguments["low"], arguments["high"] = bounds
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 raise InputError(f"bounds must be a pair (low, high), not {bounds!r}") from None
         return arguments
 

@@ -100,7 +100,7 @@ class BulkParser:
                     # Text must stay as it was written: NA may be a label.
                     _, cells = fetch(cursor, [], texts, _DUCKDB_CSV, as_text)
                 return values, cells
-        except (duckdb.Error, OSError):
+        except duckdb.Error, OSError:
             return None
 
     def _with_numpy(self, text: str) -> Parsed:

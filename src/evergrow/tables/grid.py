@@ -142,7 +142,7 @@ class GridReader(RowReader):
         if not self._header or len(row) < len(self._header):
             return False
         cells = (cell.lstrip("\ufeff").strip().lower() for cell in row)
-        return all(map(str.__eq__, cells, self._header))
+        return all(map(str.__eq__, cells, self._header, strict=False))
 
     def _is_remark(self, row: Row, filled: Row) -> bool:
         # A failed formula such as #DIV/0! is a bad cell, not a comment.

@@ -59,7 +59,7 @@ class JsonReader(RowReader):
             if line > self.options.skip_rows and text.strip():
                 try:
                     yield line, _decode(text)
-                except (ValueError, RecursionError):
+                except ValueError, RecursionError:
                     yield line, None
 
     def _items(self) -> Iterator[tuple[int, Any]]:

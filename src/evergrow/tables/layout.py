@@ -57,7 +57,7 @@ class Layout:
                 f"--target, or pass --text {name} if these are classes"
             )
 
-    def record(self, model: "Model") -> None:
+    def record(self, model: Model) -> None:
         """Note in the model what it must know to read later files the same way."""
         model.target = model.target or self.target
         features = set(self.features)
@@ -124,7 +124,7 @@ def first_layout(survey: Survey, choices: Choices, task: str | None) -> Layout:
     return layout
 
 
-def later_layout(survey: Survey, choices: Choices, model: "Model", labelled: bool) -> Layout:
+def later_layout(survey: Survey, choices: Choices, model: Model, labelled: bool) -> Layout:
     """The layout of a further file, whose known columns keep the types that the model has."""
     schema, reader = model.schema, survey.reader
     choices.settle_weight(survey, model.weight_column, schema.names)
@@ -183,7 +183,7 @@ def _by_position(survey: Survey, left_out: set[int | None], known: Sequence[str]
     return {survey.reader.names[i]: name for i, name in zip(rest, known, strict=True)}
 
 
-def _later_target(survey: Survey, choices: Choices, model: "Model", labelled: bool) -> int | None:
+def _later_target(survey: Survey, choices: Choices, model: Model, labelled: bool) -> int | None:
     reader, schema = survey.reader, model.schema
     if choices.target is not None:
         if schema.named and (name := reader.names[choices.target]) in schema.names:
@@ -211,7 +211,7 @@ def _later_target(survey: Survey, choices: Choices, model: "Model", labelled: bo
     return None
 
 
-def names_by_position(survey: Survey, model: "Model", labelled: bool) -> list[str] | None:
+def names_by_position(survey: Survey, model: Model, labelled: bool) -> list[str] | None:
     """The model's names for the columns of a headerless file, with or without its target."""
     features = list(model.schema.names)
     if not features or not model.schema.named:

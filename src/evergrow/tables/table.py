@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 @contextmanager
 def open_table(
     location: Location | Iterable[Location], options: ReadOptions | None = None
-) -> Iterator["Table"]:
+) -> Iterator[Table]:
     """Open a file, `-` for standard input, or a pattern or list of files with the same columns."""
     with ExitStack() as cleanup:
         yield Table(expand(location), options or ReadOptions(), cleanup)
@@ -103,7 +103,7 @@ class Table:
 
     def layout_for(
         self,
-        model: "Model",
+        model: Model,
         target: str | None = None,
         keep: Sequence[str] = (),
         ignore: Sequence[str] = (),
@@ -162,7 +162,7 @@ class Table:
     def _use(self, reader: Reader) -> None:
         self._first, self._survey, self._current = reader, Survey(reader), (0, reader)
 
-    def _adopt_names(self, model: "Model", labelled: bool) -> None:
+    def _adopt_names(self, model: Model, labelled: bool) -> None:
         """Give the model's names to columns that have none, or that only look the same."""
         reader = self._first
         names = None if reader.has_header else names_by_position(self._survey, model, labelled)
@@ -176,7 +176,7 @@ class Table:
             reader.names = respelled
             self._use(reader)
 
-    def _settle_header(self, model: "Model") -> None:
+    def _settle_header(self, model: Model) -> None:
         """A few rows may not show whether the first is a header; the model's names do."""
         reader = self._first
         if self.options.header is not None or not reader.header_is_guessed:

@@ -52,7 +52,9 @@ def test_a_thinned_reserve_favours_hard_rows_and_still_stands_for_all():
     samples = [filled(rows, 1000, seed=seed)[0].rows for seed in range(10)]
     assert np.mean([each.misses.mean() for each in samples]) > 0.5
     strata = [2 * (each.arrivals // 3000) + hard[each.arrivals] for each in (rows, *samples)]
-    true, *found = map(np.bincount, strata, [each.weights for each in (rows, *samples)])
+    true, *found = map(
+        np.bincount, strata, [each.weights for each in (rows, *samples)], strict=True
+    )
     assert_allclose(np.mean(found, axis=0), true, rtol=0.12)
 
 

@@ -37,7 +37,7 @@ class Budget:
     rows: int
 
     @classmethod
-    def of(cls, settings: GrowingSettings, overhead: int, columns: int, classes: int) -> "Budget":
+    def of(cls, settings: GrowingSettings, overhead: int, columns: int, classes: int) -> Budget:
         """Half for each. Raises `LimitError` unless a few rows and neurons fit."""
         planned = classes + -classes % 4  # in steps, or each new class would thin the reserve
         fixed = HISTORY_BYTES + room_for_updates(settings.max_memory) + 9 * columns + 40 * planned

@@ -90,17 +90,17 @@ class Room:
     neurons: int
     n_bytes: int
 
-    def __mul__(self, share: float) -> "Room":
+    def __mul__(self, share: float) -> Room:
         return Room(int(share * self.neurons), int(share * self.n_bytes))
 
-    def less(self, layers: Sequence[Layer]) -> "Room":
+    def less(self, layers: Sequence[Layer]) -> Room:
         neurons, n_bytes = sum(x.places for x in layers), sum(x.n_bytes for x in layers)
         return Room(self.neurons - neurons, self.n_bytes - n_bytes)
 
-    def within(self, other: "Room") -> "Room":
+    def within(self, other: Room) -> Room:
         return Room(min(self.neurons, other.neurons), min(self.n_bytes, other.n_bytes))
 
-    def at_least(self, other: "Room") -> "Room":
+    def at_least(self, other: Room) -> Room:
         return Room(max(self.neurons, other.neurons), max(self.n_bytes, other.n_bytes))
 
     @property

@@ -7,7 +7,7 @@ joining, and nothing depends on where or when a partition is read.
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Protocol, Self, TypeVar
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -34,13 +34,11 @@ CAUTIONS = (1, 4, 16)  # a step that overshoots is taken again with the next, wh
 CHUNK = 16_384  # rows that are summed in float32; the chunks' sums are added in float64
 CHANGED = "the table changed between passes; it must stay as it is until it is learned"
 
-T = TypeVar("T")
-
 
 class Run(Protocol):
     """Calls `read` on each partition's number and rows, and merges the answers in that order."""
 
-    def __call__(
+    def __call__[T](
         self, read: Callable[[int, Batches], T], merge: Callable[[list[T]], T], /
     ) -> T: ...
 
@@ -172,7 +170,7 @@ def _listed(partition: int, batches: Batches) -> list[tuple[Floats, Labels, Floa
     return list(batches)
 
 
-def _chained(answers: list[list[T]]) -> list[T]:
+def _chained[T](answers: list[list[T]]) -> list[T]:
     return [item for answer in answers for item in answer]
 
 

@@ -113,7 +113,7 @@ class Surface:
         residuals = self.objective.derivatives(self.scores(rows.X), *self._aims(rows))[0]
         return [part.summed(rows.X, residuals) for part in self._parts]
 
-    def stepped(self, pulls: Sequence[Floats], held: Rows, caution: float) -> "Surface":
+    def stepped(self, pulls: Sequence[Floats], held: Rows, caution: float) -> Surface:
         """Minimise the held rows' loss, tilted to have the table's `pulls` in place of its own.
 
         So the held rows' labels shape the step but do not steer it, and they can still judge it.
@@ -148,7 +148,7 @@ class Surface:
                     pair[1] = np.tensordot(shares, pair, 1)
                 totals[i] += moves[i][1]
                 scores += changes[i, 1]
-        moved = map(self._added, parts, totals)
+        moved = map(self._added, parts, totals, strict=True)
         return replace(self, layers=[next(moved) if x.gain[0] else x for x in self.layers])
 
     def _aims(self, rows: Rows, unit: float = 1) -> tuple[NDArray[Any], Singles]:

@@ -41,7 +41,7 @@ class Predictor:
     prior: Singles = field(default_factory=lambda: np.zeros(0, np.float32))
     slots: tuple[tuple[Layer, ...], ...] = ((),) * SLOTS
     scale: Scale | None = None
-    spread: "Predictor | None" = None
+    spread: Predictor | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return {

@@ -42,11 +42,11 @@ class Window:
         search = thorough or now - self.start >= max(growth * self.searched, FIRST_FIT)
         return Orders(units, self.recipe, search)
 
-    def after(self, now: int, orders: Orders, fit: Fit, regression: bool = False) -> "Window":
+    def after(self, now: int, orders: Orders, fit: Fit, regression: bool = False) -> Window:
         searched = now - self.start if orders.search else self.searched
         return replace(self.postponed(now, regression), searched=searched, recipe=fit.recipe)
 
-    def postponed(self, now: int, regression: bool) -> "Window":
+    def postponed(self, now: int, regression: bool) -> Window:
         """Its layers know the rows up to now."""
         rows, growth = now - self.start, NUMBER_GROWTH if regression else GROWTH
         interval = rows if rows < SMALL else min(int(growth * rows), LONGEST_INTERVAL)

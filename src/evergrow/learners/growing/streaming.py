@@ -20,7 +20,7 @@ _learn_rows, _boxed = without_dispatch(online.learn_rows), ListMaker()
 
 
 class Runner:
-    def __init__(self, learner: "GrowingLearner", class_weights: ClassWeights) -> None:
+    def __init__(self, learner: GrowingLearner, class_weights: ClassWeights) -> None:
         ensemble, reserve, steps = learner.ensemble, learner.reserve, learner.ensemble.steps
         assert reserve is not None and steps is not None
         schedule, changes, delay = learner.schedule, learner.changes, learner.settings.label_delay

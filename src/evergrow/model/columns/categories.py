@@ -80,7 +80,7 @@ class Categories:
         folds = fold_case and len(text) > SYMBOL_LENGTH
         return not folds and text != look(_key(self._values[code]))
 
-    def adding(self, value: Any) -> "Categories":
+    def adding(self, value: Any) -> Categories:
         """These and one more, in a time that does not grow with their number."""
         value = value if type(value) in (str, int, float, bool) else spelling(value)
         refills = self._n_refilled < len(self._free)
@@ -98,7 +98,7 @@ class Categories:
         grown._index(value, code)
         return grown
 
-    def releasing(self, codes: Iterable[int]) -> "Categories":
+    def releasing(self, codes: Iterable[int]) -> Categories:
         gone = set(codes)
         return Categories(None if code in gone else value for code, value in enumerate(self.values))
 

@@ -162,7 +162,7 @@ class Record(Kind):
     def __init__(self, keys: Mapping[str, Kind], *rules: Callable[[Plain], None]) -> None:
         self.keys, self.rules = keys, rules
 
-    def extended(self, keys: Mapping[str, Kind], *rules: Callable[[Plain], None]) -> "Record":
+    def extended(self, keys: Mapping[str, Kind], *rules: Callable[[Plain], None]) -> Record:
         return Record({**self.keys, **keys}, *self.rules, *rules)
 
     def take(self, source: object, /, **given: Any) -> Plain:

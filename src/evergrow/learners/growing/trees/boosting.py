@@ -67,7 +67,7 @@ class Run:
         self.solved += map(self._on_all_rows.add, self.trees[len(self.solved) : count])
 
     @cached_property
-    def _on_all_rows(self) -> "Run":
+    def _on_all_rows(self) -> Run:
         return Run(self._table, self._table.weights, self._bins, self._rate)
 
 
