@@ -9,7 +9,9 @@ def test_bins_match_scikit_learn():
     random = np.random.default_rng(0)
     confidence = np.append(random.uniform(0.3, 1, 500), [0.0, 0.5, 1.0])
     correct = random.random(503) < confidence**2
-    accuracy, mean_confidence = calibration_curve(correct, confidence, n_bins=10)
+    accuracy, mean_confidence = calibration_curve(
+        correct, confidence, n_bins=10, strategy="uniform"
+    )
     bins = reliability(confidence, correct)
     used = bins.rows > 0
     assert bins.accuracy[used] == pytest.approx(accuracy)

@@ -59,7 +59,7 @@ def test_a_scans_features_do_not_depend_on_the_others_or_its_orientation(fitted,
 
 
 def test_a_pipeline_learns_true_labels_and_not_permuted_ones(images, labels):
-    pipeline = make_pipeline(VoxelFeatures(), LogisticRegression(C=100))
+    pipeline = make_pipeline(VoxelFeatures(), LogisticRegression(alpha=0.01))
     assert cross_val_score(pipeline, images, labels, cv=3).mean() > 0.85
     permuted = np.random.default_rng(0).permutation(labels)
     assert cross_val_score(pipeline, images, permuted, cv=3).mean() < 0.65
@@ -132,7 +132,7 @@ def test_one_typo_does_not_turn_age_into_categories(columns, labels):
 
 
 def test_components_keep_the_group_difference(images, labels):
-    pipeline = make_pipeline(VoxelFeatures(n_components=4), LogisticRegression(C=100))
+    pipeline = make_pipeline(VoxelFeatures(n_components=4), LogisticRegression(alpha=0.01))
     assert pipeline.fit(images[:40], labels[:40]).score(images[40:], labels[40:]) > 0.85
     assert pipeline[0].get_feature_names_out()[-1] == "component 4"
 
