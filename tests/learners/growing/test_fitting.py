@@ -2,8 +2,6 @@ import numpy as np
 import pytest
 
 from evergrow.learners.growing.fitting import (
-    DOUBT,
-    GREATEST_RATIO,
     QUICK,
     THOROUGH,
     Orders,
@@ -89,9 +87,8 @@ def test_a_fit_outweighs_layers_that_know_nothing_but_not_those_that_know_all():
     X, y = rings(600)
     found = fit(table_of(X, y, unusable=[1]))
     truth = np.eye(2)[found.holdout.judges.y]
-    most = GREATEST_RATIO * len(truth) / (len(truth) + DOUBT)
-    assert found.gain_beside(seeded(1).normal(size=truth.shape)) == pytest.approx(most)
-    assert found.gain_beside(3 * truth) < 1
+    assert found.share_beside(3 * seeded(1).normal(size=truth.shape)) > 0.9
+    assert found.share_beside(3 * truth) < 0.1
 
 
 def test_the_recipe_changes_only_by_a_search():

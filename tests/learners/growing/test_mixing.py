@@ -69,12 +69,13 @@ def test_a_slot_takes_over_gain_and_evidence():
     assert np.count_nonzero(mixing.lasting.curvature) == 1
 
 
-def test_a_grant_only_raises_a_gain():
+def test_entrusting_only_raises_a_say():
     mixing = Mixing.fresh(1)
     mixing.steady[LONG], mixing.next_row.gains[RECENT] = 0.5, 3
-    mixing.grant(RECENT, 2.0)
+    assert mixing.entrust(RECENT, 0.6)
     sets = mixing.steady, mixing.lasting.gains, mixing.next_row.gains
-    assert [gains[RECENT] for gains in sets] == [1, 2, 3]
+    assert [gains[RECENT] for gains in sets] == [0.6, 0.6, 3]
+    assert [gains[LONG] for gains in sets] == pytest.approx([0.4, 0.4, 1])
 
 
 def test_settling_leaves_the_steps_share_to_the_fitted_slots():

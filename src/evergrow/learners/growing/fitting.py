@@ -33,8 +33,7 @@ TIER = replace(THOROUGH, folds_under=(), spread=False)
 GAUSSIANS_SHARE = 0.7  # of the bytes, where both kinds are grown
 ROOMY = 2048  # bytes for each column and class, from which the kinds share
 FOLD_CELLS = 2**18  # scores in all the folds, which makes them fewer for many classes
-DOUBT = 50  # held rows, with which a ratio of gains is taken at half its worth
-GREATEST_RATIO = 3.0  # of two gains that held rows alone may set
+LUCK = 4.0  # the loss on held rows that layers must save to earn a whole share
 SKILL = 0.03  # the share of the prior's loss that layers must save to know anything
 MOST_SCORES = 2**26  # of a table, one for each row and class
 LEAST_SAY = 0.05  # a kind with a smaller share of the gains is not worth its time in each answer
@@ -74,19 +73,11 @@ class Fit:
         """The layers' best share in a mean with others that gave the held rows these scores."""
         judges = self.holdout.judges
         theirs = np.ascontiguousarray(judges.objective.to_outputs(scores.astype(np.float32)).T)
-        lead, none = judges.start() + self.held - theirs, np.zeros(1)
+        lead, toll = judges.start() + self.held - theirs, (np.full(1, LUCK), np.zeros((1, 1)))
         share = judges.objective.minimise_along(
-            theirs + lead / 2, lead[None], judges.y, judges.weights, none, none[None], least=-0.5
+            theirs + lead / 2, lead[None], judges.y, judges.weights, *toll, least=-0.5
         )[0]
         return min(float(share.item()) + 0.5, 1.0)
-
-    def gain_beside(self, outputs: Floats) -> float:
-        """The layers' best gain, over that of others which gave the held rows these outputs."""
-        others = self.holdout.judges.objective.to_outputs(outputs.astype(np.float32)).T
-        theirs, ours = self.holdout.blend([others, self.held])[0]
-        ratio = min(ours / max(theirs, LEAST_SAY), GREATEST_RATIO)
-        rows = len(self.holdout.rows)
-        return float(ratio * rows / (rows + DOUBT))
 
 
 def bounded(effort: Effort, n_classes: int, units: str) -> Effort:

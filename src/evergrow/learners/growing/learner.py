@@ -360,10 +360,11 @@ class GrowingLearner(GrowingState):
         if now >= schedule.recent.due:
             has_say = mixing.say(RECENT, next_row=True) > SOME_SAY
             schedule.advance_recent(now, has_say, (self.settings.label_delay or 0) >= NEAR)
-            effort = fitting.NEW_COLUMNS if self._has_late_columns() else fitting.RECENT
-            fit = self._refit(RECENT, effort, rng)
-            # A mean of two concepts' numbers suits neither, so a regression cannot wait to settle.
-            if (self.settings.regression and self._entrust_recent(fit)) or self._recent_leads():
+            late = self._has_late_columns()
+            fit = self._refit(RECENT, fitting.NEW_COLUMNS if late else fitting.RECENT, rng)
+            # New columns are no accident, and a mean of two concepts' numbers suits neither.
+            at_once = late or self.settings.regression
+            if (at_once and self._entrust_recent(fit)) or self._recent_leads():
                 ensemble.drop_steps()
         ensemble.shed(self.budget().layers)
         if ensemble.steps is None:
@@ -435,10 +436,6 @@ class GrowingLearner(GrowingState):
             schedule.note_long(fitted, self.class_counts)
         else:
             schedule.note_recent(fitted, now)
-            if self._has_late_columns() and fit.holdout.n_held and scale is None:
-                # More columns contradict nothing.
-                outputs = ensemble.predictor.outputs(fit.holdout.judges.X, LONG)
-                ensemble.mixing.grant(RECENT, fit.gain_beside(outputs))
         self.tallies.note_pruned(sum(x.n_neurons for x in ensemble.predictor.slots[slot]))
         ensemble.install(slot, fit.layers)
         return fit

@@ -105,11 +105,6 @@ class Mixing:
                 mixer.curvature[target, :] = mixer.curvature[source, :]
                 mixer.curvature[:, target] = mixer.curvature[:, source]
 
-    def grant(self, slot: int, ratio: float) -> None:
-        """Raise a slot's gain to this many times the long one's."""
-        for gains in (self.steady, self.next_row.gains, self.lasting.gains):
-            gains[slot] = max(gains[slot], ratio * gains[LONG])
-
     def limit(self, slot: int, most: float) -> None:
         """Hand what a slot's say has above this to the long one."""
         if (say := self.say(slot)) > most:

@@ -138,9 +138,6 @@ class Predictor:
         share_out(len(leads), self.row_cost + ROW_COST * X.shape[1], work)
         return effects
 
-    def outputs(self, X: Floats, slot: int) -> Floats:
-        return self.scores(X, np.eye(SLOTS)[slot])
-
     @cached_property
     def typical_cells(self) -> dict[int, float]:
         """By column, from the first layer to read it. Gaussians lead: they count categories."""
